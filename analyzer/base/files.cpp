@@ -1,0 +1,48 @@
+#include "base/files.h"
+
+#include <array>
+#include <cerrno>
+#include <cstdio>
+#include <memory>
+
+#include "base/error.h"
+#include "base/temporary.h"
+#include "base/units.h"
+
+namespace stepscope {
+namespace {
+
+using StdioFile = std::unique_ptr<std::FILE, int (*)(std::FILE*)>;
+
+}  // namespace
+
+std::string read_file(const std::filesystem::path& path, uint64_t limit_bytes) {
+  const StdioFile file(std::fopen(path.c_str(), "rbe"), std::fclose);
+  if (!file) throw Error(path, "cannot be read: " + errno_text(errno));
+  std::string content;
+  std::array<char, 1 << 16> block{};
+  while (const size_t bytes = std::fread(block.data(), 1, block.size(), file.get())) {
+    content.append(block.data(), bytes);
+    if (content.size() > limit_bytes) {
+      throw Error(path, "is larger than the limit of " + format_bytes(limit_bytes));
+    }
+  }
+  if (std::ferror(file.get()) != 0) throw Error(path, "cannot be read: " + errno_text(errno));
+  return content;
+}
+
+void write_file(const std::filesystem::path& path, std::string_view content) {
+  PendingFile pending(path);
+  StdioFile file(std::fopen(pending.path().c_str(), "wbe"), std::fclose);
+  if (!file || std::fwrite(content.data(), 1, content.size(), file.get()) != content.size() ||
+      std::fclose(file.release()) != 0) {
+    throw Error(path, "cannot be written: " + errno_text(errno));
+  }
+  pending.commit();
+}
+
+std::filesystem::path program_folder() {
+  return std::filesystem::read_symlink("/proc/self/exe").parent_path();
+}
+
+}  // namespace stepscope

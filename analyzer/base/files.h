@@ -1,0 +1,19 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+namespace stepscope {
+
+// The whole of a small file. Throws Error if it cannot be read or is longer than `limit_bytes`.
+std::string read_file(const std::filesystem::path& path, uint64_t limit_bytes = 256 << 20);
+
+// Replaces the file, whole or not at all. Throws Error.
+void write_file(const std::filesystem::path& path, std::string_view content);
+
+// The folder that holds the running program.
+std::filesystem::path program_folder();
+
+}  // namespace stepscope

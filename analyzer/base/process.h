@@ -1,0 +1,29 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace stepscope {
+
+struct ProcessResult {
+  int status = 0;  // As a shell gives it: 128 plus the signal, if one ended the process.
+  std::string out;
+  std::string err;
+};
+
+struct ProcessOptions {
+  std::vector<std::string> environment;  // "NAME=value" sets a variable; "NAME" removes it.
+  std::filesystem::path folder;          // Empty for ours.
+  std::string input;
+};
+
+// Runs a program from PATH, with no shell between, and waits for it. Throws Error if it cannot
+// start.
+ProcessResult run_process(const std::vector<std::string>& command,
+                          const ProcessOptions& options = {});
+
+std::optional<std::filesystem::path> find_on_path(const std::string& program);
+
+}  // namespace stepscope

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace stepscope {
+
+// The bytes of the well-formed character that `text` starts with, or 0 if there is none.
+size_t utf8_character_bytes(std::string_view text);
+
+bool is_valid_utf8(std::string_view text);
+
+// Replaces each stray byte with U+FFFD.
+std::string to_valid_utf8(std::string_view text);
+
+// Terminal columns, counting one for each character.
+size_t display_width(std::string_view text);
+
+// Cuts the text to `columns`, ending in "…" if anything is left out.
+std::string ellipsize(std::string_view text, size_t columns);
+
+}  // namespace stepscope

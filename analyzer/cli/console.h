@@ -1,0 +1,34 @@
+#pragma once
+
+#include <chrono>
+#include <string_view>
+
+#include "base/progress.h"
+
+namespace stepscope {
+
+// To stdout, as it is. Throws Error if that fails, so that a full disk is no success.
+void print_result(std::string_view text);
+
+// One line to stderr, made safe for a terminal: "stepscope: MESSAGE".
+void print_diagnostic(std::string_view message);
+
+// Draws on stderr if that is a TTY and the job takes a while, and erases itself when destroyed.
+class ProgressBar {
+ public:
+  ProgressBar() = default;
+  ~ProgressBar();
+  ProgressBar(const ProgressBar&) = delete;
+  ProgressBar& operator=(const ProgressBar&) = delete;
+
+  // Valid while the bar lives.
+  Progress callback();
+
+ private:
+  void draw(std::string_view stage, double fraction);
+
+  std::chrono::steady_clock::time_point last_drawn_ = std::chrono::steady_clock::now();
+  bool visible_ = false;
+};
+
+}  // namespace stepscope

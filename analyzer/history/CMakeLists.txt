@@ -1,0 +1,1 @@
+stepscope_add_module(history USES compare)

@@ -1,0 +1,71 @@
+#include "model/call_kind.h"
+
+#include <array>
+#include <utility>
+
+namespace stepscope {
+namespace {
+
+// The start of a name, after the API's own prefix. The first match counts.
+constexpr auto kCallKindsByPrefix = std::to_array<std::pair<std::string_view, CallKind>>({
+    {"LaunchHostFunc", CallKind::kOther},
+    {"Launch", CallKind::kLaunch},
+    {"ModuleLaunch", CallKind::kLaunch},
+    {"ExtLaunch", CallKind::kLaunch},
+    {"ExtModuleLaunch", CallKind::kLaunch},
+    {"HccModuleLaunch", CallKind::kLaunch},
+    {"GraphLaunch", CallKind::kGraphLaunch},
+    {"Memcpy", CallKind::kCopy},
+    {"Memset", CallKind::kMemset},
+    {"DeviceSynchronize", CallKind::kSync},
+    {"ThreadSynchronize", CallKind::kSync},
+    {"CtxSynchronize", CallKind::kSync},
+    {"StreamSynchronize", CallKind::kSync},
+    {"EventSynchronize", CallKind::kSync},
+    {"Malloc", CallKind::kAlloc},
+    {"ExtMalloc", CallKind::kAlloc},
+    {"MemAlloc", CallKind::kAlloc},
+    {"MemCreate", CallKind::kAlloc},
+    {"HostAlloc", CallKind::kAlloc},
+    {"HostMalloc", CallKind::kAlloc},
+    {"MemHostAlloc", CallKind::kAlloc},
+    {"Free", CallKind::kFree},
+    {"MemFree", CallKind::kFree},
+    {"MemRelease", CallKind::kFree},
+    {"HostFree", CallKind::kFree},
+    {"ModuleLoad", CallKind::kModuleLoad},
+    {"LibraryLoad", CallKind::kModuleLoad},
+    {"StreamWaitEvent", CallKind::kStreamWait},
+    {"StreamBeginCapture", CallKind::kCaptureBegin},
+    {"StreamEndCapture", CallKind::kCaptureEnd},
+});
+
+bool is_call_suffix(std::string_view suffix) {
+  const bool is_version = suffix.size() > 1 && suffix[0] == 'v' &&
+                          suffix.find_first_not_of("0123456789", 1) == std::string_view::npos;
+  return is_version || suffix == "ptsz" || suffix == "ptds";
+}
+
+}  // namespace
+
+std::string_view plain_call_name(std::string_view name) {
+  for (size_t cut = name.rfind('_'); cut != std::string_view::npos; cut = name.rfind('_')) {
+    if (!is_call_suffix(name.substr(cut + 1))) break;
+    name = name.substr(0, cut);
+  }
+  if (name.starts_with("__cudaLaunch")) name.remove_prefix(2);
+  return name;
+}
+
+CallKind call_kind_of(std::string_view name) {
+  name = plain_call_name(name);
+  for (const std::string_view api : {"cuda", "cu", "hip"}) {
+    if (!name.starts_with(api)) continue;
+    for (const auto& [prefix, kind] : kCallKindsByPrefix) {
+      if (name.substr(api.size()).starts_with(prefix)) return kind;
+    }
+  }
+  return CallKind::kOther;
+}
+
+}  // namespace stepscope

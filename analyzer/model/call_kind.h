@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string_view>
+
+#include "model/events.h"
+
+namespace stepscope {
+
+// Drops what CUPTI appends: "cudaLaunchKernel_ptsz_v7000" gives "cudaLaunchKernel".
+std::string_view plain_call_name(std::string_view name);
+
+// Knows the CUDA runtime, the CUDA driver and HIP. Slow: look each name up once.
+CallKind call_kind_of(std::string_view name);
+
+}  // namespace stepscope

@@ -1,0 +1,132 @@
+#pragma once
+
+#include <cstdint>
+
+#include "model/tables.h"
+
+// Times are nanoseconds on the trace's own clock, and spans exclude their end.
+// The values of the enums are stored in recordings: only add to them.
+namespace stepscope {
+
+inline constexpr int64_t kNoCorrelation = -1;
+
+enum class CallKind : uint8_t {
+  kOther,
+  kLaunch,  // Of one kernel.
+  kGraphLaunch,
+  kCopy,
+  kMemset,
+  kSync,  // The host waits for a device, a stream or an event.
+  kAlloc,
+  kFree,
+  kModuleLoad,
+  kStreamWait,  // One stream waits for another; the host goes on.
+  kCaptureBegin,
+  kCaptureEnd,
+};
+
+// A call of the runtime or the driver API. Calls on one thread may nest.
+struct Call {
+  int64_t start_ns = 0;
+  int64_t end_ns = 0;
+  int64_t correlation_id = kNoCorrelation;  // Meaningful only within its process.
+  StringId name = kEmptyString;             // Without a version suffix.
+  Index thread = 0;
+  CallKind kind = CallKind::kOther;
+  bool work_missing = false;  // Set by finalize: a launch whose kernel the trace should have.
+
+  int64_t duration_ns() const { return end_ns - start_ns; }
+};
+
+enum class WorkKind : uint8_t {
+  kKernel,
+  kCopy,
+  kMemset,
+  kGraph,  // A graph traced whole, with no record of its nodes.
+};
+
+// Something that ran on a GPU.
+struct GpuWork {
+  int64_t start_ns = 0;
+  int64_t end_ns = 0;
+  int64_t correlation_id = kNoCorrelation;
+  Index stream = 0;
+  Index detail = kNoIndex;  // Into kernel_configs for a kernel, transfers for a copy or memset.
+  Index call = kNoIndex;    // Set by finalize. A graph's nodes share one call.
+  uint32_t graph_id = 0;    // 0 outside graphs, or if unknown.
+  WorkKind kind = WorkKind::kKernel;
+  bool timed = true;  // If not, finalize makes it an instant at the end of its call.
+
+  int64_t duration_ns() const { return end_ns - start_ns; }
+  bool is_kernel() const { return kind == WorkKind::kKernel; }
+};
+
+enum class RangeKind : uint8_t {
+  kNested,       // NVTX push/pop or a user's annotation.
+  kProcessWide,  // NVTX start/end, which may cross threads and need not nest.
+  kMark,         // An instant.
+  kOperator,     // A framework's operator.
+  kFunction,     // A frame of a Python stack.
+  kStep,         // The framework itself says that this is a step.
+};
+
+// A named span on a host thread.
+struct Range {
+  int64_t start_ns = 0;
+  int64_t end_ns = 0;
+  StringId name = kEmptyString;
+  Index thread = 0;
+  Index detail = kNoIndex;  // Into range_details.
+  RangeKind kind = RangeKind::kNested;
+
+  int64_t duration_ns() const { return end_ns - start_ns; }
+};
+
+enum class OverheadKind : uint8_t {
+  kOther,
+  kSpinWait,    // The command buffer was full.
+  kModuleLoad,  // Loading or compiling a module or a function.
+  kProfiler,    // The tracing tool's own work.
+};
+
+// Time that the driver or the tracing tool spent on a host thread.
+struct Overhead {
+  int64_t start_ns = 0;
+  int64_t end_ns = 0;
+  int64_t correlation_id = kNoCorrelation;
+  StringId name = kEmptyString;
+  Index thread = 0;
+  Index call = kNoIndex;  // Set by finalize: the call that it stalled.
+  OverheadKind kind = OverheadKind::kOther;
+
+  int64_t duration_ns() const { return end_ns - start_ns; }
+};
+
+// What a thread did while it was held in a call.
+struct Stall {
+  int64_t start_ns = 0;
+  int64_t end_ns = 0;
+  int64_t cpu_ns = kUnknown;
+  int32_t voluntary_switches = kUnknown;
+  int32_t involuntary_switches = kUnknown;
+  StringId stack = kEmptyString;  // One frame a line, innermost first.
+  Index thread = 0;
+  Index call = kNoIndex;  // Set by finalize.
+};
+
+// Tracing was off: nothing is known of this time, so it is not idle time.
+struct Gap {
+  int64_t start_ns = 0;
+  int64_t end_ns = 0;
+  int64_t pid = 0;
+  StringId reason = kEmptyString;
+};
+
+// Calls that say nothing one by one.
+struct CallTotal {
+  StringId name = kEmptyString;
+  int64_t count = 0;
+  int64_t total_ns = 0;
+};
+
+}  // namespace stepscope

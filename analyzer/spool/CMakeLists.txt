@@ -1,0 +1,1 @@
+stepscope_add_module(spool USES store)

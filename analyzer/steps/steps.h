@@ -1,0 +1,65 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "model/trace.h"
+
+namespace stepscope {
+
+enum class StepSource { kMarkers, kInferred, kNone };
+
+enum class StepPhase {
+  kWarmup,
+  kSteady,
+  kPartial,  // Cut by the start or end of the trace or by a gap in it, or missing records.
+};
+
+std::string_view name_of(StepSource source);
+std::string_view name_of(StepPhase phase);
+
+// The events of one part of a run.
+struct Members {
+  std::vector<Index> work;   // In launch order; a graph's nodes in the order they ran.
+  std::vector<Index> calls;  // By start.
+};
+
+struct Step : Members {
+  StepPhase phase = StepPhase::kSteady;
+  bool outlier = false;  // Steady, but far from the typical wall time.
+  int64_t pid = 0;
+  // The marker, or the inferred bounds on the host.
+  int64_t host_start_ns = 0;
+  int64_t host_end_ns = 0;
+  // From the later of the marker's start and the previous step's end, to the later of the marker's
+  // end and the end of the step's last GPU work.
+  int64_t start_ns = 0;
+  int64_t end_ns = 0;
+
+  int64_t wall_ns() const { return end_ns - start_ns; }
+  int64_t host_ns() const { return host_end_ns - host_start_ns; }
+};
+
+struct Steps {
+  StepSource source = StepSource::kNone;
+  double confidence = 0;    // 0 to 1; markers give 1.
+  std::string explanation;  // Completes "Steps: ", as in `from the ranges named "step"`.
+  std::vector<Step> items;  // By process, then by time.
+  Members startup;          // All that precedes its process's first step. Empty with no steps.
+
+  // The steady steps or, failing those, the best there are. Empty only with no steps.
+  std::vector<size_t> representative() const;
+  // The representative step with the median wall time, among those with the usual amount of work.
+  std::optional<size_t> typical() const;
+};
+
+struct StepOptions {
+  bool ignore_markers = false;
+  std::string marker_pattern;  // A regular expression for the marker's name; empty for the usual.
+};
+
+// Throws Error if the pattern is malformed or matches no range.
+Steps find_steps(const Trace& trace, const StepOptions& options = {});
+
+}  // namespace stepscope

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+
+#include "base/progress.h"
+#include "model/trace.h"
+
+namespace stepscope {
+
+// Returns a finalized trace. Throws Error for a damaged file or one of a newer format.
+// `shown_as` is the name in messages, where `file` is only a temporary copy.
+Trace read_recording(const std::filesystem::path& file, const Progress& progress = {},
+                     const std::filesystem::path& shown_as = {});
+
+// Replaces `file`, whole or not at all.
+void write_recording(const Trace& trace, const std::filesystem::path& file,
+                     const Progress& progress = {});
+
+// Writes a recording piece by piece, so that memory need not follow the length of the run.
+// Nothing appears under `file` before finish().
+class RecordingWriter {
+ public:
+  explicit RecordingWriter(const std::filesystem::path& file);
+  ~RecordingWriter();
+
+  // Writes the events that `trace` holds now; the caller then clears those arrays and keeps the
+  // rest. Events may come in any order and need not be finalized. A launch and its work take
+  // least room when they come in the same piece.
+  void append_events(const Trace& trace, const Progress& progress = {});
+
+  // Writes all but the events: the tables, capture and quality.
+  void finish(const Trace& trace);
+
+ private:
+  class Output;
+  std::unique_ptr<Output> output_;
+};
+
+}  // namespace stepscope

@@ -1,0 +1,1 @@
+stepscope_add_module(summary USES analysis)
