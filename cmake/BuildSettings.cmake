@@ -19,11 +19,11 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 
 # Designated initialisers leave members out on purpose.
-set(warnings -Wall -Wextra -Wshadow -Wno-missing-field-initializers)
+set(warnings -Wall -Wextra -Wno-missing-field-initializers)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
-  # GCC 12 reports -Wrestrict inside std::string (GCC bug 105329), and takes the files of a unity
-  # build for headers in -Wsubobject-linkage.
-  list(APPEND warnings -Wno-restrict -Wno-subobject-linkage)
+  # GCC 12 reports overlaps and overflows inside std::string (GCC bug 105329), and takes the files
+  # of a unity build for headers in -Wsubobject-linkage.
+  list(APPEND warnings -Wshadow=local -Wno-restrict -Wno-stringop-overflow -Wno-subobject-linkage)
 endif()
 if(STEPSCOPE_WERROR)
   list(APPEND warnings -Werror)
