@@ -9,7 +9,6 @@ set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
-set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_UNITY_BUILD ${STEPSCOPE_UNITY})
@@ -23,9 +22,12 @@ set(warnings -Wall -Wextra -Wno-missing-field-initializers)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   # GCC 12 reports overlaps and overflows inside std::string (GCC bug 105329), and takes the files
   # of a unity build for headers in -Wsubobject-linkage.
-  list(APPEND warnings -Wshadow=local -Wno-restrict -Wno-stringop-overflow -Wno-subobject-linkage)
+  list(APPEND warnings -Wshadow=local -Wno-restrict -Wno-stringop-overflow -Wno-array-bounds
+       -Wno-subobject-linkage)
 endif()
 if(STEPSCOPE_WERROR)
   list(APPEND warnings -Werror)
 endif()
 add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${warnings}>")
+# For programs and libraries alike, so that they can share precompiled headers.
+add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-fPIC>)
