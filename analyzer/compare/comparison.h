@@ -1,0 +1,104 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "compare/group.h"
+#include "compare/thresholds.h"
+#include "summary/run_summary.h"
+
+namespace stepscope {
+
+enum class Verdict { kSame, kImproved, kRegressed, kInconclusive };
+
+std::string_view name_of(Verdict verdict);
+
+struct MetricComparison {
+  Metric metric = Metric::kKernels;
+  Sides<std::optional<double>> value;    // Medians. Empty where the runs cannot give it.
+  std::optional<Difference> difference;  // Empty where it cannot be judged.
+  bool exact = false;                    // A count that is the same in every step of a side.
+  double noise_floor = 0;                // These two are in the metric's unit.
+  double threshold = 0;
+  Verdict verdict = Verdict::kInconclusive;
+
+  std::optional<double> delta() const;
+  std::optional<double> change() const;  // As a fraction of the base, unless that is 0.
+};
+
+// One launch configuration on one side. Means.
+struct KernelFigures : KernelFacts {
+  double calls = 0;
+  double ns = 0;
+  std::vector<size_t> summary_kernels;  // What it stands for in the side's first RunSummary.
+};
+
+// A kernel and what became of it, followed through renumbering, new shapes and replacement.
+struct KernelPair {
+  std::string name;  // For people: short, and with the grid where one name has several.
+  Sides<std::optional<KernelFigures>> figures;
+  std::string cause;  // What differs besides its time. May be empty.
+
+  Sides<double> calls() const;
+  Sides<double> ns() const;
+  double delta_ns() const { return ns().candidate - ns().base; }
+};
+
+struct ClassComparison {
+  KernelClass kernel_class = KernelClass::kOther;
+  Sides<double> kernels;
+  Sides<double> ns;
+};
+
+// A kernel or a group whose change stands out from the noise. No time is in two of them.
+struct Change {
+  std::string name;
+  double delta_ns = 0;
+  std::string cause;  // "registers 50 -> 87, occupancy 50% -> 25% (registers)". May be empty.
+  Sides<double> ns;
+  std::optional<double> margin_ns;
+  std::optional<size_t> kernel;  // Into Comparison::kernels, or else
+  std::optional<size_t> group;   // into Comparison::groups.
+};
+
+// What one side rests on.
+struct SideDescription {
+  size_t runs = 0;
+  int64_t steps = 0;  // Of all its runs.
+  StepSource step_source = StepSource::kNone;
+  std::string tool;
+  std::string device;
+  std::vector<FindingSummary> own_findings;  // Those that the other side does not have.
+};
+
+// Figures are per steady step or, if `per_call`, for one call of each kernel.
+struct Comparison {
+  Verdict verdict = Verdict::kInconclusive;
+  std::string reason;       // One sentence on why that is the verdict.
+  std::string explanation;  // One sentence on what accounts for the change in step time.
+  bool per_call = false;
+  double confidence = 0;  // Of the intervals.
+  Sides<SideDescription> sides;
+  std::vector<std::string> warnings;
+
+  std::vector<MetricComparison> metrics;     // Parallel to kMetrics.
+  Metric kernel_metric = Metric::kKernelNs;  // The measure of kernel time that the verdict follows.
+  std::vector<Group> groups;                 // In the order they first occur.
+  std::vector<ClassComparison> classes;      // These three have the largest change first.
+  std::vector<KernelPair> kernels;
+  std::vector<Change> changes;
+
+  const MetricComparison& operator[](Metric metric) const {
+    return metrics[static_cast<size_t>(metric)];
+  }
+};
+
+// Each side needs at least one run. The same summaries always give the same comparison.
+Comparison compare(std::span<const RunSummary> base, std::span<const RunSummary> candidate,
+                   const CompareOptions& options = {});
+Comparison compare(const RunSummary& base, const RunSummary& candidate,
+                   const CompareOptions& options = {});
+
+}  // namespace stepscope

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "analysis/kernel_catalog.h"
+
+namespace stepscope {
+
+// A kernel with the way it was launched, standing free of its trace.
+struct KernelFacts {
+  std::string name;  // Complete, as the capture tool spells it.
+  // These three follow from the name.
+  std::string short_name;
+  std::string canonical_name;
+  KernelClass kernel_class = KernelClass::kOther;
+
+  std::array<int32_t, 3> grid{};  // Zeros if unknown, or if the shape varies.
+  std::array<int32_t, 3> block{};
+  bool shape_varies = false;  // It stands for all launches of the name, as they follow the input.
+  std::optional<int32_t> registers;
+  std::optional<int32_t> shared_bytes;  // Static and dynamic together.
+  std::optional<int32_t> local_bytes;   // Per thread: spills and local arrays.
+  std::optional<double> occupancy;
+  std::string occupancy_limit;  // Empty if there is none, or it is unknown.
+};
+
+KernelFacts facts_from_name(std::string name);
+// Parallel to the trace's kernel_configs.
+std::vector<KernelFacts> facts_of_configs(const Trace& trace, const KernelCatalog& catalog);
+
+// The name without the ordinal that a compiler gave it: "triton_poi_fused_add_14" gives
+// "triton_poi_fused_add". Other names stay as they are.
+std::string without_ordinal(std::string_view name);
+
+struct SequencedKernel {
+  Index kernel = 0;     // Into the list of kernels that goes with the sequence.
+  Index scope = 0;      // Into labels: the ranges around the launch, as in "forward/layer 3/gelu".
+  Index operation = 0;  // Into labels: the framework's operator.
+  double ns = 0;
+};
+
+// The kernels of one step, in launch order.
+struct KernelSequence {
+  std::vector<SequencedKernel> items;
+  std::vector<std::string> labels{""};
+};
+
+// Of the kernels among `work`, numbered as the trace's kernel_configs. A range around all of them,
+// such as the step's marker, is left out of their scopes.
+KernelSequence sequence_of(const Trace& trace, std::span<const Index> work, bool use_ranges);
+
+}  // namespace stepscope

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "analysis/analysis.h"
+#include "summary/kernel_sequence.h"
+#include "summary/metric.h"
+
+namespace stepscope {
+
+// A longer run is cut into this many stretches of consecutive steps, each giving one sample, so a
+// summary's size does not follow the number of steps.
+inline constexpr size_t kMostSamples = 32;
+// With fewer steady steps, or calls of a kernel, nothing can be said about noise.
+inline constexpr int64_t kFewestSteps = 3;
+
+// One metric over all steady steps.
+struct MetricSeries {
+  double median = 0;
+  double mean = 0;
+  double min = 0;
+  double max = 0;
+  std::vector<double> samples;  // Each stretch's median.
+
+  bool is_constant() const { return min == max; }
+};
+
+// Means per steady step. In a run without steps: sums over the whole trace, and each sample is the
+// mean of a stretch of the kernel's calls.
+struct KernelSummary : KernelFacts {
+  double calls = 0;
+  double ns = 0;
+  std::vector<double> call_samples;
+  std::vector<double> ns_samples;
+};
+
+struct FindingSummary {
+  std::string id;
+  std::string message;
+  int64_t ns_per_step = 0;
+};
+
+// All that comparing needs to know of a run, in a few tens of kilobytes. It holds no path and no
+// time of day, so the same run always gives the same summary.
+struct RunSummary {
+  Capture capture;
+  std::string device;  // The name of the GPU that ran the typical step. Empty if unknown.
+  std::vector<QualityNote> quality;
+  // Why the figures may be too low, completing "The run ...". Empty if the steps are whole.
+  std::string damage;
+  bool has_whole_graphs = false;  // So some kernels are neither counted nor timed one by one.
+
+  StepSource step_source = StepSource::kNone;
+  int64_t steps = 0;  // That the figures rest on: the steady ones, or the best there are.
+  int64_t steady_steps = 0;
+  std::map<Metric, MetricSeries> metrics;  // Lacks what the trace cannot give. Empty with no steps.
+  std::vector<KernelSummary> kernels;      // By launch configuration, most time first.
+  KernelSequence sequence;  // Of a typical step, with mean times. Empty with no steps.
+  std::vector<FindingSummary> findings;
+
+  bool has_steps() const { return steps > 0; }
+  const MetricSeries* series(Metric metric) const {
+    const auto found = metrics.find(metric);
+    return found == metrics.end() ? nullptr : &found->second;
+  }
+};
+
+// `options` are those that the analysis was made with.
+RunSummary summarize(const Trace& trace, const Analysis& analysis, const StepOptions& options = {});
+
+}  // namespace stepscope
