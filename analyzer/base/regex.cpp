@@ -1,0 +1,30 @@
+#include "base/regex.h"
+
+#include <re2/re2.h>
+
+#include "base/error.h"
+
+namespace stepscope {
+
+struct Regex::Compiled : RE2 {
+  using RE2::RE2;
+};
+
+Regex::Regex(const std::string& pattern, Case letter_case) {
+  RE2::Options options(RE2::Quiet);
+  options.set_case_sensitive(letter_case == Case::kExact);
+  compiled_ = std::make_shared<const Compiled>(pattern, options);
+  if (!compiled_->ok()) {
+    throw Error("'" + pattern + "' is not a valid regular expression: " + compiled_->error());
+  }
+}
+
+bool Regex::found_in(std::string_view text) const {
+  return RE2::PartialMatch({text.data(), text.size()}, *compiled_);
+}
+
+bool Regex::matches_all_of(std::string_view text) const {
+  return RE2::FullMatch({text.data(), text.size()}, *compiled_);
+}
+
+}  // namespace stepscope

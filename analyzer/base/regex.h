@@ -1,0 +1,26 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+
+namespace stepscope {
+
+// A Perl-style regular expression. RE2 takes linear time and constant stack, where std::regex
+// overflows the stack on a long kernel name.
+class Regex {
+ public:
+  enum class Case { kExact, kIgnore };
+
+  // Throws Error if the pattern is malformed.
+  explicit Regex(const std::string& pattern, Case letter_case = Case::kExact);
+
+  bool found_in(std::string_view text) const;
+  bool matches_all_of(std::string_view text) const;
+
+ private:
+  struct Compiled;
+  std::shared_ptr<const Compiled> compiled_;
+};
+
+}  // namespace stepscope

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string>
+
+#include "steps/bounds.h"
+#include "steps/launch_order.h"
+
+namespace stepscope {
+
+// The framework's own steps, or else ranges with a usual name such as "step" or "iteration 7".
+FoundBounds find_usual_markers(const Trace& trace, const LaunchOrder& order);
+
+// Throws Error if the regular expression is malformed or matches nothing.
+FoundBounds find_named_markers(const Trace& trace, const std::string& pattern);
+
+}  // namespace stepscope
