@@ -1,0 +1,60 @@
+#pragma once
+
+#include "import/json_value.h"
+
+// JSON libraries give up at the first bad byte and round long numbers, and traces are full of both.
+// This scanner checks one value at a time, in place, so that damage costs one event at most.
+namespace stepscope {
+
+enum class ScanResult {
+  kValid,
+  kInvalid,
+  kRanOut,  // The text ends within the value.
+  kTooDeep,
+  kStringTooLong,
+};
+
+// Flaws within strings, which leave the structure in no doubt.
+struct StringFlaws {
+  bool bad_escape = false;  // Its backslashes are then taken as they stand.
+  bool control_character = false;
+  bool not_utf8 = false;
+};
+
+class JsonScanner {
+ public:
+  explicit JsonScanner(std::string_view text) : at_(text.data()), end_(text.data() + text.size()) {}
+
+  // Scans the value at the start of the text. `children` receives those of an object or array, and
+  // `args` the members of its member "args".
+  ScanResult scan(JsonValue& value, JsonMembers* children = nullptr, JsonMembers* args = nullptr);
+
+  const char* position() const { return at_; }
+  const StringFlaws& flaws() const { return flaws_; }
+
+ private:
+  char peek() const { return at_ == end_ ? '\0' : *at_; }
+  void skip_space();
+  bool fail();
+
+  bool scan_value(JsonValue& value, int depth, JsonMembers* children, JsonMembers* args);
+  bool scan_children(char closer, int depth, JsonMembers* children, JsonMembers* args);
+  bool scan_key(std::string_view& key);
+  bool scan_string(JsonValue& value);
+  bool scan_unusual_string(const char* first, JsonValue& value);
+  bool scan_word();
+  bool scan_digits();
+
+  const char* at_;
+  const char* end_;
+  ScanResult failure_ = ScanResult::kInvalid;
+  StringFlaws flaws_;
+};
+
+// The members of an object or the elements of an array; none for other values.
+JsonMembers children_of(const JsonValue& value);
+
+// Whether `text` is one flawless JSON array.
+bool is_json_array(std::string_view text);
+
+}  // namespace stepscope

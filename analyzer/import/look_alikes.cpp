@@ -1,0 +1,93 @@
+#include "import/look_alikes.h"
+
+#include <fmt/format.h>
+
+#include <array>
+
+#include "base/sqlite.h"
+
+namespace stepscope {
+namespace {
+
+struct FileSignature {
+  size_t offset = 0;
+  std::string_view bytes;
+  std::string_view refusal;
+};
+
+constexpr auto kFileSignatures = std::to_array<FileSignature>({
+    {0, "PK\3\4", "is a zip archive; unpack it and name the trace inside"},
+    {257, "ustar", "is a tar archive; unpack it and name the trace or the folder inside"},
+    {0, "BZh", "is compressed with bzip2; unpack it, or use gzip, xz or zstd"},
+    {0, "\x04\x22\x4d\x18", "is compressed with LZ4; unpack it, or use gzip, xz or zstd"},
+    {0, "7z\xbc\xaf", "is a 7-Zip archive; unpack it and name the trace inside"},
+    {0, "NVR", "is an Nsight Compute report, which has no timeline; use Nsight Systems"},
+    {0, "\x89HDF", "is an HDF5 file; export the report with `nsys export --type sqlite`"},
+    {0, "PAR1", "is a Parquet file; export the report with `nsys export --type sqlite`"},
+    {0, "\x7f\x45LF", "is a program, not a trace; profile it with `stepscope record`"},
+    {0, "version https://git-lfs", "is a Git LFS pointer; fetch the file with `git lfs pull`"},
+    {0, "<!DOCTYPE html", "is a web page, not a trace; download the raw file"},
+    {0, "<!doctype html", "is a web page, not a trace; download the raw file"},
+    {0, "<html", "is a web page, not a trace; download the raw file"},
+});
+
+bool head_has(std::string_view head, std::string_view part) {
+  return head.find(part) != std::string_view::npos;
+}
+
+}  // namespace
+
+std::string refusal_by_first_bytes(std::string_view head) {
+  for (const auto& [offset, bytes, refusal] : kFileSignatures) {
+    if (head.size() > offset && head.substr(offset).starts_with(bytes)) return std::string(refusal);
+  }
+  if (head.starts_with('\x80') && head_has(head, "segments")) {
+    return "is a PyTorch memory snapshot, not a timeline; use export_chrome_trace of "
+           "torch.profiler";
+  }
+  if (head.starts_with('\n') && (head_has(head, "/host:") || head_has(head, "/device:"))) {
+    return "is an XLA profile in protobuf form (.xplane.pb); name the trace.json.gz beside it";
+  }
+  return fmt::format("is not a trace. {}", kWhatCanBeRead);
+}
+
+std::optional<std::string> refusal_by_first_keys(std::string_view head) {
+  const auto has_keys = [&](std::initializer_list<std::string_view> keys) {
+    for (const std::string_view key : keys) {
+      if (!head_has(head, fmt::format("\"{}\"", key))) return false;
+    }
+    return true;
+  };
+  if (has_keys({"rocprofiler-sdk-tool"})) {
+    return "is rocprofv3's JSON; on ROCm, use export_chrome_trace of torch.profiler";
+  }
+  if (has_keys({"ph", "CPU functions"})) {
+    return "is from PyTorch's legacy autograd profiler, which records no kernels; use "
+           "torch.profiler";
+  }
+  if (has_keys({"traceEvents"}) || has_keys({"ph"})) return std::nullopt;
+  if (has_keys({"schema", "nodes"}) || has_keys({"nodes", "op_schema"})) {
+    return "is a PyTorch execution trace, a graph of operators with no timeline; use the file that "
+           "export_chrome_trace of torch.profiler writes";
+  }
+  if (has_keys({"format_version"})) {
+    return "is the JSON output of a Stepscope command, not a trace; name the run that it came from";
+  }
+  if (has_keys({"type", "globalTid"}) || has_keys({"Type", "GlobalTid"})) {
+    return "is Nsight Systems' JSON export; export the report with `nsys export --type sqlite`";
+  }
+  if (head_has(head, "speedscope.app")) return "is a speedscope profile, which has no GPU timeline";
+  return std::nullopt;
+}
+
+std::string refusal_by_tables(const Database& database) {
+  if (database.has_table("StringTable")) {
+    return "is an nvprof database; profile with Nsight Systems or `stepscope record`";
+  }
+  if (database.has_table("rocpd_op") || database.has_table("rocpd_metadata")) {
+    return "is a rocpd database; on ROCm, use export_chrome_trace of torch.profiler";
+  }
+  return "is a SQLite file, but not a Stepscope recording or an Nsight Systems export";
+}
+
+}  // namespace stepscope
