@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "steps/assign.h"
+#include "steps/infer.h"
 #include "steps/markers.h"
 #include "steps/phases.h"
 
@@ -50,13 +51,13 @@ Steps find_steps(const Trace& trace, const StepOptions& options) {
   } else if (!options.ignore_markers) {
     found = find_usual_markers(trace, order);
   }
-  Steps steps{.source = StepSource::kMarkers};
-  steps.confidence = found.confidence;
-  steps.explanation = found.explanation;
+  StepSource source = StepSource::kMarkers;
   if (found.items.empty()) {
-    steps.source = StepSource::kNone;
-    return steps;
+    found = infer_steps(trace, order);
+    source = found.items.empty() ? StepSource::kNone : StepSource::kInferred;
   }
+  Steps steps{source, found.confidence, found.explanation};
+  if (found.items.empty()) return steps;
 
   assign_to_steps(trace, order, found.items, steps);
   for (auto first = steps.items.begin(); first != steps.items.end();) {

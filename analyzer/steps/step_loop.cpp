@@ -1,0 +1,98 @@
+#include "steps/step_loop.h"
+
+#include <algorithm>
+
+#include "steps/nesting.h"
+
+namespace stepscope {
+namespace {
+
+// Loops whose periods differ by less than this are one loop seen through different anchors.
+constexpr double kLevelRatio = 1.45;
+
+double ratio_of(size_t a, size_t b) {
+  return static_cast<double>(a) / static_cast<double>(b);
+}
+
+// Start-up may take any time, but a loop that much work follows is part of start-up.
+bool holds_its_share(const KernelSequence& sequence, const Loop& loop) {
+  const Stretch rest{loop.anchors.front(), sequence.size()};
+  return 4 * loop.covered_ns >= sequence.time_ns(rest) || 2 * loop.covered >= rest.size();
+}
+
+// The best view of the loop that has the most names. An outer loop has all the names of those
+// within it, so this is also the outermost.
+const Loop* richest_of(const std::vector<const Loop*>& loops) {
+  if (loops.empty()) return nullptr;
+  const Loop* richest = std::ranges::max(
+      loops, {}, [](const Loop* loop) { return std::pair(loop->names.size(), loop->period); });
+  // An anchor that evaluation also passes adds turns that are not whole.
+  const auto support_of = [](const Loop* loop) {
+    return (2 * loop->whole_share - 1) * static_cast<double>(loop->turns());
+  };
+  const Loop* best = richest;
+  for (const Loop* loop : loops) {
+    const double period_ratio = ratio_of(loop->period, richest->period);
+    const bool same_level = period_ratio < kLevelRatio && period_ratio > 1 / kLevelRatio &&
+                            ratio_of(loop->names.size(), richest->names.size()) >= 0.6;
+    if (same_level && support_of(loop) > support_of(best)) best = loop;
+  }
+  return best;
+}
+
+const Loop* loop_within(const Loop& outer, const std::vector<const Loop*>& loops) {
+  std::vector<const Loop*> within;
+  for (const Loop* loop : loops) {
+    if (ratio_of(outer.period, loop->period) >= kLevelRatio && 4 * loop->covered >= outer.covered) {
+      within.push_back(loop);
+    }
+  }
+  return richest_of(within);
+}
+
+// With no loop around it, a loop may still be only the layers of a single pass.
+bool stands_alone(const KernelSequence& sequence, const Loop& loop) {
+  const NameUses so_far = name_uses(sequence, loop.extent());
+  size_t new_names = 0;
+  int64_t new_names_ns = 0;
+  for (const auto& [symbol, use] : name_uses(sequence, {loop.anchors.back(), sequence.size()})) {
+    if (so_far.contains(symbol)) continue;
+    ++new_names;
+    new_names_ns += use.time_ns;
+  }
+  const int64_t turn_ns = sequence.time_ns(loop.turn(loop.typical_turn));
+  const bool leads_to_other_work =
+      new_names >= loop.names.size() && 4 * new_names_ns > loop.covered_ns;
+  if (leads_to_other_work) return false;
+  const bool is_main_work = 2 * loop.covered_ns >= sequence.time_ns({0, sequence.size()});
+  if (loop.has_inner_loop) {
+    return loop.signs != 0 || optimizer_hint_of(sequence, loop.names) != OptimizerHint::kNone ||
+           50 * new_names_ns <= turn_ns;
+  }
+  if (loop.signs != 0) return new_names == 0 || is_main_work;
+  return new_names == 0 && is_main_work && loop.names.size() > 1;
+}
+
+}  // namespace
+
+std::optional<Loop> find_step_loop(const KernelSequence& sequence) {
+  std::vector<Loop> loops;
+  for (Rhythm& rhythm : find_rhythms(sequence)) {
+    std::optional<Loop> loop = measure_loop(sequence, std::move(rhythm));
+    if (loop && holds_its_share(sequence, *loop)) loops.push_back(std::move(*loop));
+  }
+  std::vector<const Loop*> candidates;
+  candidates.reserve(loops.size());
+  for (const Loop& loop : loops) candidates.push_back(&loop);
+
+  const Loop* chosen = richest_of(candidates);
+  if (!chosen) return std::nullopt;
+  while (const Loop* inner = loop_within(*chosen, candidates)) {
+    if (!inner_turn_is_whole_step(sequence, *chosen, *inner)) break;
+    chosen = inner;
+  }
+  if (!stands_alone(sequence, *chosen)) return std::nullopt;
+  return *chosen;
+}
+
+}  // namespace stepscope
