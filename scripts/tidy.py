@@ -62,4 +62,10 @@ def main(clang_tidy: str, build: Path, folders: list[Path]) -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main(sys.argv[1], Path(sys.argv[2]).resolve(), [Path(name).resolve() for name in sys.argv[3:]]))
+    sys.exit(
+        main(
+            sys.argv[1],
+            Path(sys.argv[2]).resolve(),
+            [Path(name).resolve() for name in sys.argv[3:]],
+        )
+    )
