@@ -1,5 +1,6 @@
 #include "model/call_kind.h"
 
+#include <algorithm>
 #include <array>
 #include <utility>
 
@@ -40,6 +41,21 @@ constexpr auto kCallKindsByPrefix = std::to_array<std::pair<std::string_view, Ca
     {"StreamEndCapture", CallKind::kCaptureEnd},
 });
 
+constexpr auto kQuestionPrefixes = std::to_array<std::string_view>(
+    {"CtxGet", "DeviceGet", "DevicePrimaryCtxGet", "FuncGet", "FuncSetAttribute", "GetDevice",
+     "GetDriverEntryPoint", "GetError", "GetFuncBySymbol", "GetLastError", "GetProcAddress",
+     "KernelGet", "KernelSetAttribute", "Occupancy", "PeekAtLastError", "PointerGet", "StreamGet",
+     "StreamIsCapturing", "ThreadExchangeStreamCaptureMode"});
+
+// "cudaLaunchKernel_v7000" gives "LaunchKernel". Empty for a call of another API.
+std::string_view name_within_api(std::string_view name) {
+  name = plain_call_name(name);
+  for (const std::string_view api : {"cuda", "cu", "hip"}) {
+    if (name.starts_with(api)) return name.substr(api.size());
+  }
+  return {};
+}
+
 bool is_call_suffix(std::string_view suffix) {
   const bool is_version = suffix.size() > 1 && suffix[0] == 'v' &&
                           suffix.find_first_not_of("0123456789", 1) == std::string_view::npos;
@@ -58,14 +74,17 @@ std::string_view plain_call_name(std::string_view name) {
 }
 
 CallKind call_kind_of(std::string_view name) {
-  name = plain_call_name(name);
-  for (const std::string_view api : {"cuda", "cu", "hip"}) {
-    if (!name.starts_with(api)) continue;
-    for (const auto& [prefix, kind] : kCallKindsByPrefix) {
-      if (name.substr(api.size()).starts_with(prefix)) return kind;
-    }
+  name = name_within_api(name);
+  for (const auto& [prefix, kind] : kCallKindsByPrefix) {
+    if (name.starts_with(prefix)) return kind;
   }
   return CallKind::kOther;
+}
+
+bool call_says_nothing(std::string_view name) {
+  name = name_within_api(name);
+  return std::ranges::any_of(kQuestionPrefixes,
+                             [&](std::string_view prefix) { return name.starts_with(prefix); });
 }
 
 }  // namespace stepscope

@@ -1,24 +1,16 @@
 #include "model/finalize.h"
 
-#include <algorithm>
-
 #include "model/audit.h"
 #include "model/link.h"
+#include "model/sort_events.h"
 
 namespace stepscope {
 namespace {
 
-template <typename Event, typename Before>
-void sort_unless_sorted(std::vector<Event>& events, Before before) {
-  if (!std::is_sorted(events.begin(), events.end(), before)) {
-    std::stable_sort(events.begin(), events.end(), before);
-  }
-}
-
-template <typename Event>
-void sort_outer_first(std::vector<Event>& events) {
-  sort_unless_sorted(events, [](const Event& a, const Event& b) {
-    return a.start_ns != b.start_ns ? a.start_ns < b.start_ns : a.end_ns > b.end_ns;
+void sort_work(std::vector<GpuWork>& work) {
+  sort_nearly_sorted(work.begin(), work.end(), [](const GpuWork& a, const GpuWork& b) {
+    if (a.start_ns != b.start_ns) return a.start_ns < b.start_ns;
+    return std::pair(a.correlation_id, a.stream) < std::pair(b.correlation_id, b.stream);
   });
 }
 
@@ -33,9 +25,7 @@ void finalize(Trace& trace) {
   sort_outer_first(trace.gaps);
   link_to_calls(trace);
   repair_gpu_times(trace);
-  sort_unless_sorted(trace.work, [](const GpuWork& a, const GpuWork& b) {
-    return a.start_ns != b.start_ns ? a.start_ns < b.start_ns : a.correlation_id < b.correlation_id;
-  });
+  sort_work(trace.work);
   note_missing_records(trace);
 }
 

@@ -8,6 +8,14 @@
 
 namespace stepscope {
 
+class Database;
+
+// True for a recording of any format version. Throws Error if the file is cut short.
+bool is_recording(const Database& database);
+
+// Throws Error unless it is a recording of a format that this version reads.
+void require_readable_recording(const Database& database);
+
 // Returns a finalized trace. Throws Error for a damaged file or one of a newer format.
 // `shown_as` is the name in messages, where `file` is only a temporary copy.
 Trace read_recording(const std::filesystem::path& file, const Progress& progress = {},
@@ -24,9 +32,9 @@ class RecordingWriter {
   explicit RecordingWriter(const std::filesystem::path& file);
   ~RecordingWriter();
 
-  // Writes the events that `trace` holds now; the caller then clears those arrays and keeps the
-  // rest. Events may come in any order and need not be finalized. A launch and its work take
-  // least room when they come in the same piece.
+  // Takes the events that `trace` holds now; the caller then clears those arrays and keeps the
+  // rest. Events may come in any order and need not be finalized. A launch is joined to its work
+  // if fewer than 100,000 other calls and GPU records come between them.
   void append_events(const Trace& trace, const Progress& progress = {});
 
   // Writes all but the events: the tables, capture and quality.

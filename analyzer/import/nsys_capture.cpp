@@ -1,0 +1,105 @@
+#include <fmt/format.h>
+
+#include <set>
+
+#include "base/escape.h"
+#include "import/nsys_parts.h"
+
+namespace stepscope {
+namespace {
+
+using NsysValues = std::map<std::string, std::string>;
+
+NsysValues nsys_values(const NsysExport& source, std::initializer_list<const char*> tables) {
+  NsysValues values;
+  for (const char* table : tables) {
+    for (Statement rows = source.select(table, {"name", "value"}); rows.next_row();) {
+      values.emplace(rows.text(0), rows.text(1));
+    }
+  }
+  return values;
+}
+
+std::string nsys_command(const NsysValues& values) {
+  std::string command;
+  auto word = values.find("PROCESS_0:COMMAND");
+  for (int argument = 0; word != values.end(); ++argument) {
+    command += (argument == 0 ? "" : " ") + shell_word(word->second);
+    word = values.find(fmt::format("PROCESS_0:ARGUMENT_{}", argument));
+  }
+  return command;
+}
+
+// CUDA writes 12.4 as 12040.
+std::string nsys_driver_version(const NsysExport& source) {
+  Statement rows = source.select("TARGET_INFO_SYSTEM_ENV", {"name", "value"});
+  while (rows.next_row()) {
+    if (rows.text(0) != "CudaDriverVersion") continue;
+    const int64_t version = rows.integer(1);
+    if (version >= 1000) return fmt::format("{}.{}", version / 1000, version % 1000 / 10);
+  }
+  return {};
+}
+
+// `nsys export --ts-normalize` writes Unix times.
+std::optional<int64_t> nsys_clock_origin(const NsysExport& source, const Trace& trace) {
+  Statement row = source.select("TARGET_INFO_SESSION_START_TIME", {"utcEpochNs"});
+  if (!row.next_row() || row.integer(0) <= 0) return std::nullopt;
+  const auto is_unix_time = [&](const auto& events) {
+    return !events.empty() && events.back().start_ns > row.integer(0) / 2;
+  };
+  const bool normalized =
+      is_unix_time(trace.calls) || is_unix_time(trace.work) || is_unix_time(trace.ranges);
+  return normalized ? 0 : row.integer(0);
+}
+
+std::optional<int64_t> nsys_only_rank(const NsysExport& source) {
+  std::set<int64_t> ranks;
+  for (Statement rows = source.select("MPI_RANKS", {"rank"}); rows.next_row();) {
+    if (!rows.is_null(0)) ranks.insert(rows.integer(0));
+  }
+  return ranks.size() == 1 ? std::optional(*ranks.begin()) : std::nullopt;
+}
+
+// The export lists every process of the machine; only those with events are anyone's business.
+void read_nsys_owner_names(const NsysExport& source, Trace& trace) {
+  std::set<int64_t> pids;
+  std::map<std::pair<int64_t, int64_t>, Index> threads;
+  for (const Stream& stream : trace.streams) pids.insert(stream.pid);
+  for (Index thread = 0; thread < trace.threads.size(); ++thread) {
+    pids.insert(trace.threads[thread].pid);
+    threads[{trace.threads[thread].pid, trace.threads[thread].tid}] = thread;
+  }
+  for (Statement rows = source.select("PROCESSES", {"globalPid", "name"}); rows.next_row();) {
+    const int64_t pid = nsys_pid(rows.integer(0));
+    if (pids.contains(pid) && !rows.text(1).empty()) trace.process_names[pid] = rows.text(1);
+  }
+  // A thread can have several names; the highest priority wins, and one from NVTX beats them all.
+  std::map<Index, std::pair<int64_t, std::string_view>> best_names;
+  Statement rows = source.select("ThreadNames", {"globalTid", "priority", "nameId"});
+  while (rows.next_row()) {
+    const auto thread = threads.find({nsys_pid(rows.integer(0)), nsys_tid(rows.integer(0))});
+    const std::pair name(rows.integer(1), source.text(rows.integer(2)));
+    if (thread == threads.end() || name.second.empty()) continue;
+    auto& best = best_names.try_emplace(thread->second, name).first->second;
+    if (name.first > best.first) best = name;
+  }
+  for (const auto& [thread, name] : best_names) trace.thread_names.emplace(thread, name.second);
+}
+
+}  // namespace
+
+void read_nsys_capture(NsysExport& source, Trace& trace) {
+  NsysValues values =
+      nsys_values(source, {"META_DATA_EXPORT", "EXPORT_META_DATA", "META_DATA_CAPTURE"});
+  Capture& capture = trace.capture;
+  capture.tool = "nsys";
+  capture.tool_version = values["EXPORT_PRODUCT_VERSION"];
+  capture.driver_version = nsys_driver_version(source);
+  capture.command = nsys_command(values);
+  capture.rank = nsys_only_rank(source);
+  capture.clock_origin_unix_ns = nsys_clock_origin(source, trace);
+  read_nsys_owner_names(source, trace);
+}
+
+}  // namespace stepscope
