@@ -27,12 +27,17 @@ int64_t last_host_time_ns(const Trace& trace) {
   return last_ns;
 }
 
-// A launcher may mark steps too, but the steps of interest are those that reach the GPU.
+// A launcher may mark steps too, but the steps of interest are those that reach the GPU. If only the
+// launcher marks them, they are its one worker's.
 void keep_processes_with_work(const Trace& trace, std::vector<HostBounds>& bounds) {
   std::set<int64_t> with_work;
   for (const Stream& stream : trace.streams) with_work.insert(stream.pid);
   const auto idle = [&](const HostBounds& step) { return !with_work.contains(step.pid); };
-  if (!std::ranges::all_of(bounds, idle)) std::erase_if(bounds, idle);
+  if (!std::ranges::all_of(bounds, idle)) {
+    std::erase_if(bounds, idle);
+  } else if (with_work.size() == 1 && !bounds.empty() && bounds.front().pid == bounds.back().pid) {
+    for (HostBounds& step : bounds) step.pid = *with_work.begin();
+  }
 }
 
 // Markers that nest, or that several threads open for the same step, become one.
