@@ -11,6 +11,7 @@
 #include "base/temporary.h"
 #include "import/json_trace.h"
 #include "import/look_alikes.h"
+#include "import/nsys_reader.h"
 #include "import/nvtx_operators.h"
 #include "import/text_encoding.h"
 #include "import/unpack.h"
@@ -43,9 +44,10 @@ void copy_to_file(ByteSource& source, const fs::path& copy, const fs::path& show
   if (!source.damage().empty()) throw Error(shown_as, "is damaged: " + source.damage());
 }
 
-Trace read_sqlite_run(const fs::path& file, const Progress& /*progress*/,
-                      const fs::path& shown_as) {
+Trace read_sqlite_run(const fs::path& file, const Progress& progress, const fs::path& shown_as) {
   const Database database(file, Database::Mode::kImmutable, shown_as);
+  if (is_recording(database)) return read_recording(file, progress, shown_as);
+  if (is_nsys_export(database)) return read_nsys_export(file, progress, shown_as);
   throw Error(shown_as, refusal_by_tables(database));
 }
 
