@@ -2,16 +2,13 @@
 
 #include <charconv>
 
+#include "model/audit.h"
+
 namespace stepscope {
 
 bool admit_host_event(bool has_start, bool has_end, Quality& quality) {
-  if (!has_start) {
-    quality.add({"host-events-without-time", "Host events have no valid start and were left out.",
-                 1,
-                 /*records_lost=*/true});
-  } else if (!has_end) {
-    quality.add({"host-events-without-end", "Host events have no end; they count as instants.", 1});
-  }
+  if (!has_start) note_host_events_without_start(quality, 1);
+  if (has_start && !has_end) note_host_events_without_end(quality, 1);
   return has_start;
 }
 

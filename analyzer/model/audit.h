@@ -5,13 +5,17 @@
 // The checks within finalize. Each counts what it finds under the trace's quality.
 namespace stepscope {
 
-// A call or range that ends before it starts becomes an instant.
+// Drops host events whose start is impossible, and makes instants of those whose end is.
 void repair_host_times(Trace& trace);
 
-// Work with an impossible time becomes untimed. Needs work joined to its calls.
+// For readers, which meet times that are no numbers at all.
+void note_host_events_without_start(Quality& quality, int64_t count);
+void note_host_events_without_end(Quality& quality, int64_t count);
+
+// Work with an impossible time becomes untimed. Needs sorted calls, and work joined to them.
 void repair_gpu_times(Trace& trace);
 
-// Finds launches without work, and work without launches. Needs work joined to its calls.
+// Finds launches without work, work without launches, and work that looks wrong. Needs sorted work.
 void note_missing_records(Trace& trace);
 
 }  // namespace stepscope
