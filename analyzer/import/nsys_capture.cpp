@@ -74,17 +74,12 @@ void read_nsys_owner_names(const NsysExport& source, Trace& trace) {
     const int64_t pid = nsys_pid(rows.integer(0));
     if (pids.contains(pid) && !rows.text(1).empty()) trace.process_names[pid] = rows.text(1);
   }
-  // A thread can have several names; the highest priority wins, and one from NVTX beats them all.
-  std::map<Index, std::pair<int64_t, std::string_view>> best_names;
-  Statement rows = source.select("ThreadNames", {"globalTid", "priority", "nameId"});
-  while (rows.next_row()) {
+  // A name given through NVTX stands.
+  for (Statement rows = source.select("ThreadNames", {"globalTid", "nameId"}); rows.next_row();) {
     const auto thread = threads.find({nsys_pid(rows.integer(0)), nsys_tid(rows.integer(0))});
-    const std::pair name(rows.integer(1), source.text(rows.integer(2)));
-    if (thread == threads.end() || name.second.empty()) continue;
-    auto& best = best_names.try_emplace(thread->second, name).first->second;
-    if (name.first > best.first) best = name;
+    const std::string_view name = source.text(rows.integer(1));
+    if (thread != threads.end() && !name.empty()) trace.thread_names.emplace(thread->second, name);
   }
-  for (const auto& [thread, name] : best_names) trace.thread_names.emplace(thread, name.second);
 }
 
 }  // namespace

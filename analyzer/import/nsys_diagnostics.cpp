@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <charconv>
 #include <set>
 
 #include "base/utf8.h"
@@ -28,6 +29,14 @@ std::string quote_of_nsys(std::string_view text) {
   return fmt::format("Nsight Systems warned: \"{}\"", ellipsize(line, kLongestQuote));
 }
 
+// As in "CUPTI dropped 12 records". A text with no number counts once.
+int64_t number_in_diagnostic(std::string_view text) {
+  text.remove_prefix(std::min(text.find_first_of("0123456789"), text.size()));
+  uint32_t number = 1;
+  std::from_chars(text.data(), text.data() + text.size(), number);
+  return number;
+}
+
 }  // namespace
 
 // Its warnings are only text, and most are about sampling or about helper processes that never
@@ -38,15 +47,17 @@ void read_nsys_diagnostics(NsysExport& source, Trace& trace) {
   Statement rows = source.select("DIAGNOSTIC_EVENT", {"severity", "text", "globalPid"});
   while (rows.next_row()) {
     const std::string_view text = rows.text(1);
-    const bool is_warning =
-        rows.is_null(0) || rows.integer(0) == kNsysWarning || rows.integer(0) == kNsysError;
-    if (!is_warning || !diagnostic_mentions(text, {"CUDA", "CUPTI", "NVTX"})) continue;
+    const int64_t severity = rows.is_null(0) ? kNsysWarning : rows.integer(0);
+    if (severity != kNsysWarning && severity != kNsysError) continue;
     const bool about_cuda = diagnostic_mentions(text, {"CUDA", "CUPTI"});
-    const bool of_gpu_process = gpu_pids.contains(nsys_pid(rows.integer(2)));
-    if (diagnostic_mentions(text, {"dropped", " lost", "overflow", "incomplete", "discarded"})) {
-      trace.quality.add({"nsys-lost-records", quote_of_nsys(text), 1, /*records_lost=*/true});
-    } else if (about_cuda &&
-               (trace.work.empty() || (of_gpu_process && diagnostic_mentions(text, {"Not all"})))) {
+    const bool tells_of_loss = diagnostic_mentions(text, {"dropped", "allocate CUPTI buffer"});
+    const bool casts_doubt = diagnostic_mentions(text, {"Not all", "missing", "incomplete"}) &&
+                             (rows.is_null(2) || gpu_pids.contains(nsys_pid(rows.integer(2))));
+    if (about_cuda && tells_of_loss) {
+      trace.quality.add({"nsys-lost-records", quote_of_nsys(text), number_in_diagnostic(text),
+                         /*records_lost=*/true});
+    } else if ((about_cuda && (casts_doubt || trace.work.empty())) ||
+               diagnostic_mentions(text, {"NVTX annotations were discarded"})) {
       trace.quality.add({"nsys-warnings", quote_of_nsys(text), 1});
     }
   }

@@ -37,8 +37,9 @@ struct WorkChains {
 
 }  // namespace
 
-EventWriter::EventWriter(const Database& database)
+EventWriter::EventWriter(const Database& database, UsedStrings& strings)
     : database_(&database),
+      strings_(&strings),
       activity_(database, "raw_activity",
                 "site, start_offset_ns, correlation_offset, call_ns, work_offset_ns, work_ns"),
       activity_bases_(database, "raw_activity_bases", "id, start_ns, correlation_id"),
@@ -131,15 +132,17 @@ void EventWriter::write_host_events(const Trace& trace, const Progress& progress
   }
   for (const Overhead& overhead : trace.overheads) {
     overheads_.add({overhead.start_ns, length_of(overhead),
-                    null_if(overhead.correlation_id, kNoCorrelation), overhead.name,
+                    null_if(overhead.correlation_id, kNoCorrelation), strings_->use(overhead.name),
                     overhead.thread, static_cast<int64_t>(overhead.kind)});
   }
   for (const Stall& stall : trace.stalls) {
     stalls_.add({stall.start_ns, length_of(stall), null_if(stall.cpu_ns, kUnknown),
                  null_if(stall.voluntary_switches, kUnknown),
-                 null_if(stall.involuntary_switches, kUnknown), stall.stack, stall.thread});
+                 null_if(stall.involuntary_switches, kUnknown), strings_->use(stall.stack),
+                 stall.thread});
   }
-  for (const Gap& gap : trace.gaps) gaps_.add({gap.start_ns, length_of(gap), gap.pid, gap.reason});
+  for (const Gap& gap : trace.gaps)
+    gaps_.add({gap.start_ns, length_of(gap), gap.pid, strings_->use(gap.reason)});
 }
 
 void EventWriter::write_sites() const {
@@ -154,7 +157,7 @@ void EventWriter::write_sites() const {
     const bool has_work = site.stream != kNoIndex;
     const bool has_detail = site.detail != kNoIndex && site.work_kind != WorkKind::kGraph;
     const bool is_kernel = site.work_kind == WorkKind::kKernel;
-    insert.run(id, only_if(has_call, site.thread), only_if(has_call, site.call_name),
+    insert.run(id, only_if(has_call, site.thread), only_if(has_call, strings_->use(site.call_name)),
                only_if(has_call, site.call_kind), site.repeats_call, only_if(has_work, site.stream),
                only_if(has_work, site.work_kind), only_if(has_detail && is_kernel, site.detail),
                only_if(has_detail && !is_kernel, site.detail), null_if(site.graph_id, 0),
@@ -163,7 +166,8 @@ void EventWriter::write_sites() const {
   insert = database_->prepare("INSERT INTO raw_range_sites VALUES (?, ?, ?, ?, ?)");
   for (Index id = 0; id < range_sites_.size(); ++id) {
     const RangeSite& site = range_sites_[id];
-    insert.run(id, site.name, site.thread, null_if(site.detail, kNoIndex), site.kind);
+    insert.run(id, strings_->use(site.name), site.thread, null_if(site.detail, kNoIndex),
+               site.kind);
   }
 }
 

@@ -3,13 +3,14 @@
 #include "base/progress.h"
 #include "model/trace.h"
 #include "store/row_inserter.h"
+#include "store/used_strings.h"
 
 namespace stepscope {
 
 // Turns events into the rows of a recording.
 class EventWriter {
  public:
-  explicit EventWriter(const Database& database);
+  EventWriter(const Database& database, UsedStrings& strings);
 
   // Writes each call together with the work whose `call` names it. A call marked in
   // `written_before` has a row already, and is only repeated beside its work.
@@ -51,6 +52,7 @@ class EventWriter {
   void write_sites() const;
 
   const Database* database_;
+  UsedStrings* strings_;
   RowInserter activity_;
   RowInserter activity_bases_;
   RowInserter ranges_;

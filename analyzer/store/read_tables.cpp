@@ -59,14 +59,14 @@ void read_stored_owners(const Database& database, Trace& trace, StoredIds& ids) 
   for (StoredTable rows(database, "processes", "pid, name"); rows.next_row();) {
     trace.process_names.emplace(rows.integer(0), rows.text(1));
   }
-  for (StoredTable rows(database, "raw_threads", "id, pid, tid, name"); rows.next_numbered_row();) {
-    ids.threads.push_back(trace.threads.intern({rows.integer(1), rows.integer(2)}));
-    if (!rows.is_null(3)) trace.thread_names.emplace(ids.threads.back(), rows.text(3));
+  for (StoredTable rows(database, "raw_threads", "id, pid, tid, name"); rows.next_row();) {
+    ids.threads[rows.integer(0)] = trace.threads.intern({rows.integer(1), rows.integer(2)});
+    if (!rows.is_null(3)) trace.thread_names.emplace(ids.threads[rows.integer(0)], rows.text(3));
   }
   for (StoredTable rows(database, "raw_streams", "id, pid, device_id, stream_id");
-       rows.next_numbered_row();) {
-    ids.streams.push_back(
-        trace.streams.intern({rows.integer(1), rows.integer(2), rows.integer(3)}));
+       rows.next_row();) {
+    ids.streams[rows.integer(0)] =
+        trace.streams.intern({rows.integer(1), rows.integer(2), rows.integer(3)});
   }
 }
 
@@ -74,27 +74,27 @@ void read_stored_details(const Database& database, Trace& trace, StoredIds& ids)
   for (StoredTable rows(database, "raw_kernel_configs",
                         "id, name, grid_x, grid_y, grid_z, block_x, block_y, block_z, registers, "
                         "static_shared_bytes, dynamic_shared_bytes, local_bytes_per_thread");
-       rows.next_numbered_row();) {
-    ids.kernel_configs.push_back(trace.kernel_configs.intern(
+       rows.next_row();) {
+    ids.kernel_configs[rows.integer(0)] = trace.kernel_configs.intern(
         {.name = rows.reference(1, ids.strings),
          .grid = {rows.small_integer(2), rows.small_integer(3), rows.small_integer(4)},
          .block = {rows.small_integer(5), rows.small_integer(6), rows.small_integer(7)},
          .registers = rows.small_integer(8, kUnknown),
          .static_shared_bytes = rows.small_integer(9, kUnknown),
          .dynamic_shared_bytes = rows.small_integer(10, kUnknown),
-         .local_bytes_per_thread = rows.small_integer(11, kUnknown)}));
+         .local_bytes_per_thread = rows.small_integer(11, kUnknown)});
   }
   for (StoredTable rows(database, "raw_transfers", "id, bytes, direction, host_memory");
-       rows.next_numbered_row();) {
-    ids.transfers.push_back(trace.transfers.intern(
+       rows.next_row();) {
+    ids.transfers[rows.integer(0)] = trace.transfers.intern(
         {rows.integer(1, kUnknown), rows.enum_value<CopyDirection>(2, kStoredDirections),
-         rows.enum_value<HostMemory>(3, kStoredHostMemories)}));
+         rows.enum_value<HostMemory>(3, kStoredHostMemories)});
   }
   for (StoredTable rows(database, "raw_range_details", "id, domain, payload, shapes, types");
-       rows.next_numbered_row();) {
-    ids.range_details.push_back(trace.range_details.intern(
+       rows.next_row();) {
+    ids.range_details[rows.integer(0)] = trace.range_details.intern(
         {rows.reference(1, ids.strings), rows.reference(2, ids.strings),
-         rows.reference(3, ids.strings), rows.reference(4, ids.strings)}));
+         rows.reference(3, ids.strings), rows.reference(4, ids.strings)});
   }
 }
 
@@ -102,8 +102,8 @@ void read_stored_details(const Database& database, Trace& trace, StoredIds& ids)
 
 StoredIds read_tables(const Database& database, Trace& trace) {
   StoredIds ids;
-  for (StoredTable rows(database, "raw_strings", "id, text"); rows.next_numbered_row();) {
-    ids.strings.push_back(trace.strings.intern(rows.text(1)));
+  for (StoredTable rows(database, "raw_strings", "id, text"); rows.next_row();) {
+    ids.strings[rows.integer(0)] = trace.strings.intern(rows.text(1));
   }
   read_stored_capture(database, trace);
   read_stored_devices(database, trace);

@@ -1,19 +1,19 @@
 #pragma once
 
-#include "base/sqlite.h"
 #include "model/trace.h"
+#include "store/stored_table.h"
 
 namespace stepscope {
 
-// The trace's index for each stored id. The two differ only where someone has made two rows alike,
-// as by blanking names before sharing a recording.
+// Two ids share an index where someone has made their rows alike, as by blanking names before
+// sharing a recording.
 struct StoredIds {
-  std::vector<Index> strings;
-  std::vector<Index> threads;
-  std::vector<Index> streams;
-  std::vector<Index> kernel_configs;
-  std::vector<Index> transfers;
-  std::vector<Index> range_details;
+  IndexById strings;
+  IndexById threads;
+  IndexById streams;
+  IndexById kernel_configs;
+  IndexById transfers;
+  IndexById range_details;
 };
 
 // Reads all of a recording but its events.

@@ -50,13 +50,15 @@ std::optional<int64_t> StoredTable::optional_integer(int column) const {
   return is_null(column) ? std::nullopt : std::optional(rows_.integer(column));
 }
 
-size_t StoredTable::position_below(int column, size_t limit) const {
-  const auto position = static_cast<size_t>(integer(column, -1));
-  if (position >= limit) {
-    throw_damaged_recording(*database_, fmt::format("{}.{} holds an impossible value", table_,
-                                                    sqlite3_column_name(rows_.handle(), column)));
-  }
-  return position;
+Index StoredTable::reference(int column, const IndexById& indices) const {
+  const auto known = indices.find(integer(column, -1));
+  if (known == indices.end()) throw_impossible(column);
+  return known->second;
+}
+
+void StoredTable::throw_impossible(int column) const {
+  throw_damaged_recording(*database_, fmt::format("{}.{} holds an impossible value", table_,
+                                                  sqlite3_column_name(rows_.handle(), column)));
 }
 
 }  // namespace stepscope

@@ -2,13 +2,16 @@
 
 #include <span>
 #include <string_view>
-#include <vector>
+#include <unordered_map>
 
 #include "base/sqlite.h"
 #include "model/intern_table.h"
 
 // Reading a recording's tables without trusting them.
 namespace stepscope {
+
+// The trace's index for each id of a table.
+using IndexById = std::unordered_map<int64_t, Index>;
 
 [[noreturn]] void throw_damaged_recording(const Database& database, std::string_view cause);
 
@@ -21,7 +24,7 @@ class StoredTable {
   StoredTable(const Database& database, std::string_view table, std::string_view columns);
 
   bool next_row() { return rows_.next_row(); }
-  // For a table that others refer to: its first column is the id, which counts up from 0.
+  // For a table that events refer to: its first column is the id, which counts up from 0.
   bool next_numbered_row();
 
   bool is_null(int column) const { return rows_.is_null(column); }
@@ -30,18 +33,18 @@ class StoredTable {
   int32_t small_integer(int column, int32_t if_null = 0) const;
   std::optional<int64_t> optional_integer(int column) const;
 
-  // The trace's index for the id in that column, given the index for each id.
-  Index reference(int column, const std::vector<Index>& indices) const {
-    return indices[position_below(column, indices.size())];
-  }
+  // The trace's index for the id in that column.
+  Index reference(int column, const IndexById& indices) const;
 
   template <typename Enum>
   Enum enum_value(int column, std::span<const std::string_view> names) const {
-    return static_cast<Enum>(position_below(column, names.size()));
+    const auto value = static_cast<size_t>(integer(column, -1));
+    if (value >= names.size()) throw_impossible(column);
+    return static_cast<Enum>(value);
   }
 
  private:
-  size_t position_below(int column, size_t limit) const;
+  [[noreturn]] void throw_impossible(int column) const;
 
   const Database* database_;
   std::string_view table_;

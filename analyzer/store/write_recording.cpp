@@ -22,17 +22,18 @@ Database create_recording(const PendingFile& file) {
 
 struct PendingRecording {
   explicit PendingRecording(const std::filesystem::path& destination)
-      : file(destination), database(create_recording(file)), events(database) {}
+      : file(destination), database(create_recording(file)), events(database, strings) {}
 
   void commit(const Trace& trace) {
     events.finish();
-    write_tables(database, trace);
+    write_tables(database, trace, strings);
     database.execute("COMMIT");
     file.commit();
   }
 
   PendingFile file;
   Database database;
+  UsedStrings strings;
   EventWriter events;
 };
 

@@ -88,16 +88,16 @@ void write_owners(const Database& database, const Trace& trace) {
   }
 }
 
-void write_details(const Database& database, const Trace& trace) {
+void write_details(const Database& database, const Trace& trace, UsedStrings& strings) {
   TableFiller configs(database, "raw_kernel_configs");
   for (Index id = 0; id < trace.kernel_configs.size(); ++id) {
     const KernelConfig& config = trace.kernel_configs[id];
-    configs.add(id, config.name, null_if_zero(config.grid[0]), null_if_zero(config.grid[1]),
-                null_if_zero(config.grid[2]), null_if_zero(config.block[0]),
-                null_if_zero(config.block[1]), null_if_zero(config.block[2]),
-                null_if_unknown(config.registers), null_if_unknown(config.static_shared_bytes),
-                null_if_unknown(config.dynamic_shared_bytes),
-                null_if_unknown(config.local_bytes_per_thread));
+    configs.add(
+        id, strings.use(config.name), null_if_zero(config.grid[0]), null_if_zero(config.grid[1]),
+        null_if_zero(config.grid[2]), null_if_zero(config.block[0]), null_if_zero(config.block[1]),
+        null_if_zero(config.block[2]), null_if_unknown(config.registers),
+        null_if_unknown(config.static_shared_bytes), null_if_unknown(config.dynamic_shared_bytes),
+        null_if_unknown(config.local_bytes_per_thread));
   }
   TableFiller transfers(database, "raw_transfers");
   for (Index id = 0; id < trace.transfers.size(); ++id) {
@@ -107,22 +107,25 @@ void write_details(const Database& database, const Trace& trace) {
   TableFiller details(database, "raw_range_details");
   for (Index id = 0; id < trace.range_details.size(); ++id) {
     const RangeDetail& detail = trace.range_details[id];
-    details.add(id, detail.domain, detail.payload, detail.shapes, detail.types);
+    details.add(id, strings.use(detail.domain), strings.use(detail.payload),
+                strings.use(detail.shapes), strings.use(detail.types));
   }
 }
 
 }  // namespace
 
-void write_tables(const Database& database, const Trace& trace) {
+void write_tables(const Database& database, const Trace& trace, UsedStrings& strings) {
   write_capture(database, trace);
   write_devices(database, trace);
   write_owners(database, trace);
-  write_details(database, trace);
-  TableFiller strings(database, "raw_strings");
-  for (StringId id = 0; id < trace.strings.size(); ++id) strings.add(id, trace.strings[id]);
+  write_details(database, trace, strings);
   TableFiller totals(database, "raw_call_totals");
   for (const CallTotal& total : trace.call_totals) {
-    totals.add(total.name, total.count, total.total_ns);
+    totals.add(strings.use(total.name), total.count, total.total_ns);
+  }
+  TableFiller texts(database, "raw_strings");
+  for (StringId id = 0; id < trace.strings.size(); ++id) {
+    if (strings.contains(id)) texts.add(id, trace.strings[id]);
   }
 }
 
