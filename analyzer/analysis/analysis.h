@@ -9,6 +9,7 @@
 #include "analysis/finding.h"
 #include "analysis/kernel_table.h"
 #include "analysis/queue.h"
+#include "analysis/stalls.h"
 #include "analysis/waits.h"
 #include "steps/steps.h"
 
@@ -41,6 +42,16 @@ struct NamedTime {
   int64_t ns = 0;
 };
 
+// The kernels of the operators, or else the ranges, with one name. Its figures are per step.
+struct Operation {
+  std::string name;
+  double calls = 0;
+  double kernels = 0;
+  double kernel_ns = 0;
+  Index example = 0;  // Into work: its longest kernel.
+  std::optional<Throughput> throughput;
+};
+
 // The run in one step: what the verdict and the findings rest on. Its figures are means over the
 // steps in `basis`, so the budgets still add up. Without steps, it covers the whole of the process
 // that has most GPU work.
@@ -48,11 +59,13 @@ struct Overview : StepFigures {
   std::vector<size_t> basis;  // The representative steps, less outliers.
   int64_t wall_ns = 0;
   int64_t host_ns = 0;
+  std::optional<Distribution> wall;  // Of the representative steps, outliers included.
   Bound bound = Bound::kUnknown;
   std::string verdict;              // One line, with the time at best if the GPU never idled.
   std::vector<NamedTime> own_code;  // The host's own code by innermost range, most first.
   std::optional<int64_t> tracing_cost_ns;  // An estimate of the host time that tracing added.
   std::vector<KernelRow> kernels;          // Sums over the basis: divide by step_count().
+  std::vector<Operation> operations;       // Most time first.
 
   double step_count() const { return basis.empty() ? 1 : static_cast<double>(basis.size()); }
 };
@@ -66,6 +79,7 @@ struct Analysis {
   KernelCatalog catalog;
   std::vector<KernelRow> kernels;  // Of the whole trace.
   Waits waits;
+  std::vector<StallGroup> stalls;
   Overview overview;
   std::vector<Finding> findings;  // Most time at stake first.
 };

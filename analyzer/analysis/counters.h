@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 
 #include "analysis/kernel_catalog.h"
@@ -51,6 +52,45 @@ struct Coverage {
 };
 
 Coverage coverage_of(const Trace& trace);
+
+struct CounterField {
+  int64_t Counters::* value;
+  std::string_view key;             // In JSON and CSV.
+  bool Coverage::* needs = nullptr;
+
+  std::optional<int64_t> in(const Counters& counters, const Coverage& coverage) const {
+    return needs && !(coverage.*needs) ? std::nullopt : std::optional(counters.*value);
+  }
+};
+
+inline constexpr auto kCounterFields = std::to_array<CounterField>({
+    {&Counters::kernels, "kernels"},
+    {&Counters::kernel_ns, "kernel_ns"},
+    {&Counters::h2d_copies, "h2d_copies"},
+    {&Counters::h2d_bytes, "h2d_bytes", &Coverage::h2d_bytes},
+    {&Counters::d2h_copies, "d2h_copies"},
+    {&Counters::d2h_bytes, "d2h_bytes", &Coverage::d2h_bytes},
+    {&Counters::syncs, "syncs", &Coverage::calls},
+    {&Counters::spin_wait_ns, "spin_wait_ns", &Coverage::calls},
+    {&Counters::spin_waits, "spin_waits", &Coverage::calls},
+    {&Counters::sync_ns, "sync_ns", &Coverage::calls},
+    {&Counters::launches, "launches", &Coverage::calls},
+    {&Counters::graph_launches, "graph_launches", &Coverage::calls},
+    {&Counters::launch_ns, "launch_ns", &Coverage::calls},
+    {&Counters::allocs, "allocs", &Coverage::calls},
+    {&Counters::frees, "frees", &Coverage::calls},
+    {&Counters::alloc_ns, "alloc_ns", &Coverage::calls},
+    {&Counters::module_loads, "module_loads", &Coverage::calls},
+    {&Counters::module_load_ns, "module_load_ns", &Coverage::calls},
+    {&Counters::other_copies, "other_copies"},
+    {&Counters::pageable_copies, "pageable_copies", &Coverage::host_memory},
+    {&Counters::copy_ns, "copy_ns"},
+    {&Counters::memsets, "memsets"},
+    {&Counters::collectives, "collectives"},
+    {&Counters::collective_ns, "collective_ns"},
+    {&Counters::whole_graphs, "whole_graphs"},
+    {&Counters::whole_graph_ns, "whole_graph_ns"},
+});
 
 // Of the whole trace, or of a part.
 Counters count_events(const Trace& trace, const KernelCatalog& catalog, const Waits& waits);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -14,5 +15,8 @@ std::string short_kernel_name(std::string_view name);
 
 // The bare identifier, which is what `ncu --kernel-name` matches.
 std::string kernel_function_name(std::string_view name);
+
+// The size of the first number type that the name mentions, as in `<float>` or `_bf16_`.
+std::optional<int> element_bytes_in_name(std::string_view name);
 
 }  // namespace stepscope

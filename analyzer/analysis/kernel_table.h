@@ -40,6 +40,8 @@ struct KernelRow {
   int64_t total_ns = 0;
   std::optional<Distribution> duration;  // Empty if no launch has a valid time.
   // Only analyze() fills these.
+  std::optional<double> count_per_step;  // Means over the overview's steps, if there are any.
+  std::optional<int64_t> ns_per_step;
   std::string launched_by;  // The operator or range behind most of its time. Empty if none.
   std::optional<Throughput> throughput;
 };

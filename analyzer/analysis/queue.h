@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <queue>
 #include <span>
 #include <vector>
 
@@ -16,8 +17,15 @@ struct QueueFigures {
   Distribution latency;  // From the start of the call to the start on the GPU.
 };
 
-// `work` is in launch order, as in Members, and of one process.
-std::optional<QueueFigures> queue_figures(const Trace& trace, std::span<const Index> work);
+// Follows one process's queue from step to step, as a host that runs ahead leaves work behind.
+class QueueMeter {
+ public:
+  // `work` is in launch order, and was launched after all that came before.
+  std::optional<QueueFigures> measure(const Trace& trace, std::span<const Index> work);
+
+ private:
+  std::priority_queue<int64_t, std::vector<int64_t>, std::greater<>> starts_ns_;
+};
 
 struct QueueDepth {
   int64_t time_ns = 0;

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <optional>
 #include <string_view>
+#include <vector>
 
 namespace stepscope {
 
@@ -17,5 +18,8 @@ struct RangeName {
 };
 
 RangeName parse_range_name(std::string_view name);
+
+// Removes a leading "128x1024x30522" from the text, and returns those sizes.
+std::vector<int64_t> take_dimensions(std::string_view& text);
 
 }  // namespace stepscope

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <vector>
 
@@ -9,6 +10,13 @@
 #include "analysis/waits.h"
 
 namespace stepscope {
+
+// A stretch in which the GPU had nothing to do.
+struct IdleStretch {
+  TimeSpan span;
+  GpuBudget causes;
+  Index next_work = kNoIndex;
+};
 
 // Answers for any span of time, at a cost that follows the events in it. Building it takes one
 // pass over the trace and little memory. What it is given must outlive it and stay in place.
@@ -20,6 +28,13 @@ class SpanAnalyzer {
 
   GpuBudget gpu_budget(int64_t pid, TimeSpan span) const;
   HostBudget host_budget(int64_t pid, TimeSpan span) const;
+
+  // Those of at least `shortest_ns` within the span, by time.
+  std::vector<IdleStretch> idle_stretches(int64_t pid, TimeSpan span, int64_t shortest_ns) const;
+
+  // Adds the host's own code in the span to `ns_by_range`, under the name of the range, operator or
+  // frame that was opened last. Time outside them all goes under kEmptyString.
+  void add_own_code(int64_t pid, TimeSpan span, std::map<StringId, int64_t>& ns_by_range) const;
 
   // Of the kernels of any process that ran in the span, each counted whole.
   std::vector<KernelRow> kernel_table(TimeSpan span) const;

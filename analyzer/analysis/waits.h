@@ -26,6 +26,7 @@ struct Hold {
   int64_t end_ns = 0;
   Index thread = 0;
   Index call = kNoIndex;
+  bool inferred = false;
 
   int64_t duration_ns() const { return end_ns - start_ns; }
 };
@@ -33,8 +34,8 @@ struct Hold {
 // Why calls took longer than their own cost. Each list is sorted by start.
 struct Waits {
   std::vector<SpinWait> spins;
-  std::vector<Hold> module_loads;  // Recorded as overhead, or inferred at a kernel's first launch.
-  std::vector<Hold> hidden_syncs;  // A copy or a free that first waited for the GPU.
+  std::vector<Hold> module_loads;  // From calls, from overhead records, or inferred.
+  std::vector<Hold> hidden_syncs;  // A copy call that first waited for its stream.
   std::optional<int64_t> full_queue_depth;  // The typical depth at which launches were held.
 };
 

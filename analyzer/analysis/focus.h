@@ -1,0 +1,33 @@
+#pragma once
+
+#include <vector>
+
+#include "analysis/analysis.h"
+#include "analysis/launch_context.h"
+#include "analysis/span_analyzer.h"
+
+namespace stepscope {
+
+// The part of a run that the overview and the findings are about, with the means to look into it.
+struct Focus {
+  const Trace& trace;
+  const Analysis& analysis;
+  const SpanAnalyzer& spans;
+  const LaunchContext& context;
+  std::vector<const Step*> steps;  // The overview's basis or, with no steps, one for the whole run.
+
+  bool has_steps() const { return !analysis.steps.items.empty(); }
+};
+
+// Questions that cost more per launch are put to a sample: steps spread evenly, with a few hundred
+// thousand launches among them.
+std::vector<const Step*> sample_of(const std::vector<const Step*>& steps);
+
+// The steps that stand for the run: the representative ones, less outliers.
+std::vector<size_t> basis_of(const Steps& steps);
+
+// For a run without steps: the process with most GPU work, from its first launch to the end of its
+// last work.
+Step whole_run_as_step(const Trace& trace);
+
+}  // namespace stepscope

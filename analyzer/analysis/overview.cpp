@@ -1,0 +1,177 @@
+#include "analysis/overview.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "analysis/range_name.h"
+#include "base/quantile.h"
+#include "base/units.h"
+
+namespace stepscope {
+namespace {
+
+using FigureList = std::vector<const StepFigures*>;
+
+template <typename Group>
+int64_t mean_of(const FigureList& figures, Group StepFigures::* group, int64_t Group::* field) {
+  double sum = 0;
+  for (const StepFigures* step : figures) sum += static_cast<double>(step->*group.*field);
+  return std::llround(sum / static_cast<double>(figures.size()));
+}
+
+// Medians of the steps' medians, and the extremes of all.
+std::optional<QueueFigures> typical_queue(const FigureList& figures) {
+  std::vector<int64_t> depths;
+  std::vector<int64_t> medians_ns;
+  std::vector<int64_t> p95s_ns;
+  std::optional<QueueFigures> result;
+  for (const StepFigures* step : figures) {
+    if (!step->queue) continue;
+    const QueueFigures& queue = *step->queue;
+    if (!result) result = queue;
+    result->max_depth = std::max(result->max_depth, queue.max_depth);
+    result->latency.min = std::min(result->latency.min, queue.latency.min);
+    result->latency.max = std::max(result->latency.max, queue.latency.max);
+    depths.push_back(queue.median_depth);
+    medians_ns.push_back(queue.latency.median);
+    p95s_ns.push_back(queue.latency.p95);
+  }
+  if (!result) return {};
+  result->median_depth = std::llround(median(depths));
+  result->latency.median = std::llround(median(medians_ns));
+  result->latency.p95 = std::llround(median(p95s_ns));
+  return result;
+}
+
+double observed_ns(const GpuBudget& gpu) {
+  return static_cast<double>(gpu.total_ns() - gpu.unobserved);
+}
+
+Bound bound_of(const GpuBudget& gpu) {
+  constexpr double kLimitingShare = 1.0 / 3;
+  if (gpu.busy_ns() == 0) return Bound::kUnknown;
+  const int64_t worst_ns = std::max({gpu.starved_ns(), gpu.communication, gpu.copies});
+  if (static_cast<double>(worst_ns) < kLimitingShare * observed_ns(gpu)) return Bound::kGpu;
+  if (worst_ns == gpu.starved_ns()) return Bound::kHost;
+  return worst_ns == gpu.communication ? Bound::kCommunication : Bound::kCopies;
+}
+
+std::string verdict_of(const Overview& overview, std::string_view subject) {
+  const GpuBudget& gpu = overview.gpu;
+  if (overview.bound == Bound::kUnknown)
+    return "No verdict: there is no timed GPU work to judge by.";
+  const auto share = [&](int64_t ns) {
+    return format_percent(static_cast<double>(ns) / observed_ns(gpu));
+  };
+  std::string judgement;
+  if (overview.bound == Bound::kHost) {
+    judgement = fmt::format("Host-bound: the GPU idles for {}", share(gpu.idle_ns()));
+  } else if (overview.bound == Bound::kCommunication) {
+    judgement =
+        fmt::format("Communication-bound: collectives alone take {}", share(gpu.communication));
+  } else if (overview.bound == Bound::kCopies) {
+    judgement = fmt::format("Copy-bound: copies alone take {}", share(gpu.copies));
+  } else {
+    const bool mostly = static_cast<double>(gpu.starved_ns()) >= 0.1 * observed_ns(gpu);
+    judgement = fmt::format("{}GPU-bound: the GPU is busy for {}", mostly ? "Mostly " : "",
+                            share(gpu.busy_ns()));
+  }
+  return fmt::format("{} of the {} {}; at best, never idle, it would take {}.", judgement,
+                     format_duration(observed_ns(gpu)), subject,
+                     format_duration(static_cast<double>(gpu.busy_ns())));
+}
+
+std::vector<NamedTime> own_code_by_range(const Focus& focus, int64_t own_code_ns) {
+  if (focus.trace.ranges.empty()) return {};
+  std::map<StringId, int64_t> by_name;
+  for (const Step* step : sample_of(focus.steps)) {
+    focus.spans.add_own_code(step->pid, {step->host_start_ns, step->host_end_ns}, by_name);
+  }
+  std::map<std::string_view, double> by_label;
+  double total_ns = 0;
+  for (const auto& [name, ns] : by_name) {
+    std::string_view label = parse_range_name(focus.trace.strings[name]).label;
+    if (label.starts_with("ProfilerStep#")) label = "ProfilerStep";
+    by_label[label] += static_cast<double>(ns);
+    total_ns += static_cast<double>(ns);
+  }
+  std::vector<NamedTime> shares;
+  shares.reserve(by_label.size());
+  for (const auto& [label, ns] : by_label) {
+    shares.push_back(
+        {std::string(label), std::llround(ns / total_ns * static_cast<double>(own_code_ns))});
+  }
+  std::ranges::stable_sort(shares, std::greater(), &NamedTime::ns);
+  return shares;
+}
+
+struct TracingCost {
+  std::string_view tool;
+  int64_t per_launch_ns;
+  int64_t per_graph_node_ns;
+};
+
+// Measured on an H200; docs/report.md has the method.
+constexpr auto kTracingCosts = std::to_array<TracingCost>(
+    {{"stepscope", 1'400, 1'800}, {"nsys", 1'200, 1'300}, {"kineto", 15'000, 1'800}});
+
+std::optional<int64_t> tracing_cost_of(const Trace& trace, const Overview& overview) {
+  const auto* cost = std::ranges::find(kTracingCosts, trace.capture.tool, &TracingCost::tool);
+  const Counters& counters = overview.counters;
+  if (cost == kTracingCosts.end() || counters.launches == 0) return {};
+  const int64_t direct_launches = counters.launches - counters.graph_launches;
+  const int64_t nodes =
+      counters.graph_launches == 0 ? 0 : std::max<int64_t>(counters.kernels - direct_launches, 0);
+  const int64_t estimate_ns =
+      counters.launches * cost->per_launch_ns + nodes * cost->per_graph_node_ns;
+  // Tracing has not been seen to do more than double a step.
+  return overview.host.profiler + std::min(estimate_ns, overview.wall_ns / 2);
+}
+
+std::vector<KernelRow> kernels_of(const Focus& focus) {
+  size_t count = 0;
+  for (const Step* step : focus.steps) count += step->work.size();
+  std::vector<Index> work;
+  work.reserve(count);
+  for (const Step* step : focus.steps)
+    work.insert(work.end(), step->work.begin(), step->work.end());
+  return kernel_table(focus.trace, focus.analysis.catalog, work);
+}
+
+}  // namespace
+
+std::string_view name_of(Bound bound) {
+  constexpr std::array<std::string_view, 5> kNames{"unknown", "gpu", "host", "communication",
+                                                   "copies"};
+  return kNames[static_cast<size_t>(bound)];
+}
+
+Overview make_overview(const Focus& focus, const FigureList& figures) {
+  Overview overview;
+  for (const CounterField& field : kCounterFields) {
+    overview.counters.*field.value = mean_of(figures, &StepFigures::counters, field.value);
+  }
+  for (const auto& part : kGpuBudgetParts)
+    overview.gpu.*part.ns = mean_of(figures, &StepFigures::gpu, part.ns);
+  for (const auto& part : kHostBudgetParts)
+    overview.host.*part.ns = mean_of(figures, &StepFigures::host, part.ns);
+  overview.queue = typical_queue(figures);
+  overview.wall_ns = overview.gpu.total_ns();
+  overview.host_ns = overview.host.total_ns();
+
+  const Steps& steps = focus.analysis.steps;
+  std::vector<int64_t> walls_ns;
+  for (const size_t step : steps.representative()) walls_ns.push_back(steps.items[step].wall_ns());
+  overview.wall = distribution_of(walls_ns);
+
+  overview.bound = bound_of(overview.gpu);
+  overview.verdict = verdict_of(overview, focus.has_steps() ? "step" : "run");
+  overview.own_code = own_code_by_range(focus, overview.host.own_code);
+  overview.tracing_cost_ns = tracing_cost_of(focus.trace, overview);
+  overview.kernels = kernels_of(focus);
+  return overview;
+}
+
+}  // namespace stepscope

@@ -1,0 +1,277 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/table.h"
+#include "base/units.h"
+#include "render/report_sections.h"
+
+namespace stepscope {
+namespace {
+
+std::string ns_text(int64_t ns) {
+  return format_duration(static_cast<double>(ns));
+}
+
+std::string number_text(int64_t count) {
+  return format_count(static_cast<double>(count));
+}
+
+std::string bytes_text(int64_t bytes) {
+  return format_bytes(static_cast<double>(bytes));
+}
+
+struct CountRow {
+  std::string_view label;
+  int64_t Counters::* value;
+  std::string (*format)(int64_t);
+  bool shown_if_zero = false;
+};
+
+constexpr auto kCountRows = std::to_array<CountRow>({
+    {"Kernels", &Counters::kernels, number_text, true},
+    {"  time", &Counters::kernel_ns, ns_text, true},
+    {"  of it in collectives", &Counters::collective_ns, ns_text},
+    {"Graphs traced whole", &Counters::whole_graphs, number_text},
+    {"  time", &Counters::whole_graph_ns, ns_text},
+    {"Launch calls", &Counters::launches, number_text},
+    {"  of graphs", &Counters::graph_launches, number_text},
+    {"  true cost", &Counters::launch_ns, ns_text},
+    {"Spin-waits", &Counters::spin_waits, number_text},
+    {"  time", &Counters::spin_wait_ns, ns_text},
+    {"Syncs", &Counters::syncs, number_text, true},
+    {"Copies to the GPU", &Counters::h2d_copies, number_text, true},
+    {"  size", &Counters::h2d_bytes, bytes_text},
+    {"Copies from the GPU", &Counters::d2h_copies, number_text, true},
+    {"  size", &Counters::d2h_bytes, bytes_text},
+    {"Other copies", &Counters::other_copies, number_text},
+    {"Memsets", &Counters::memsets, number_text},
+    {"Allocations", &Counters::allocs, number_text, true},
+    {"Frees", &Counters::frees, number_text},
+    {"Module loads", &Counters::module_loads, number_text},
+});
+
+struct CountColumn {
+  std::string heading;
+  Counters counters;
+  std::string wall;
+};
+
+std::vector<CountColumn> count_columns(const Analysis& analysis) {
+  std::vector<CountColumn> columns;
+  const std::vector<Step>& steps = analysis.steps.items;
+  if (!steps.empty()) {
+    columns.push_back({"Start-up", analysis.startup});
+    CountColumn warmup{"Warm-up"};
+    int64_t warmup_ns = 0;
+    for (size_t step = 0; step < steps.size(); ++step) {
+      if (steps[step].phase != StepPhase::kWarmup) continue;
+      warmup_ns += steps[step].wall_ns();
+      for (const CounterField& field : kCounterFields) {
+        warmup.counters.*field.value += analysis.step_figures[step].counters.*field.value;
+      }
+    }
+    warmup.wall = ns_text(warmup_ns);
+    if (warmup_ns > 0) columns.push_back(warmup);
+    columns.push_back({"Per step", analysis.overview.counters, ns_text(analysis.overview.wall_ns)});
+  }
+  columns.push_back({"Whole trace", analysis.totals});
+  return columns;
+}
+
+std::string basis_note(const Analysis& analysis) {
+  const Overview& overview = analysis.overview;
+  const size_t outliers = analysis.steps.representative().size() - overview.basis.size();
+  const bool steady = analysis.steps.items[overview.basis[0]].phase == StepPhase::kSteady;
+  std::string note = fmt::format("\"Per step\" is the mean of {}",
+                                 count_of(overview.step_count(), steady ? "steady step" : "step"));
+  if (outliers > 0) note += ", leaving out " + count_of(static_cast<double>(outliers), "outlier");
+  if (!steady) note += "; none is steady";
+  if (overview.wall->min == overview.wall->max) return note + ".";
+  return note + fmt::format(". Wall time runs from {} to {}, with a median of {}.",
+                            ns_text(overview.wall->min), ns_text(overview.wall->max),
+                            ns_text(overview.wall->median));
+}
+
+std::string bar_of(double fraction) {
+  constexpr int kColumns = 24;
+  constexpr std::array<std::string_view, 8> kEighths{"", "▏", "▎", "▍", "▌", "▋", "▊", "▉"};
+  const auto eighths =
+      static_cast<size_t>(std::lround(std::clamp(fraction, 0.0, 1.0) * kColumns * 8));
+  std::string bar;
+  for (size_t full = 0; full < eighths / 8; ++full) bar += "█";
+  return bar + std::string(kEighths[eighths % 8]);
+}
+
+class BudgetTable {
+ public:
+  BudgetTable(const Terminal& terminal, int64_t total_ns)
+      : terminal_(&terminal), total_ns_(total_ns) {}
+
+  void add(std::string_view label, int64_t ns, Tone tone) {
+    constexpr size_t kColumnsForBars = 80;
+    if (ns == 0) return;
+    const double share = static_cast<double>(ns) / static_cast<double>(total_ns_);
+    const bool has_bar = tone != Tone::kFaint && terminal_->columns >= kColumnsForBars;
+    const Tone text_tone = tone == Tone::kFaint ? tone : Tone::kPlain;
+    table_.add_row({{std::string(label), text_tone},
+                    {ns_text(ns), text_tone},
+                    {format_percent(share), text_tone},
+                    {has_bar ? bar_of(share) : "", tone}});
+  }
+
+  std::string text() const { return table_.text(*terminal_); }
+
+ private:
+  const Terminal* terminal_;
+  int64_t total_ns_;
+  Table table_{{{"", ColumnKind::kName}, {""}, {""}, {"", ColumnKind::kLabel}}};
+};
+
+std::string launch_notes(const ReportPage& page) {
+  const Overview& overview = page.analysis.overview;
+  const Counters& counters = overview.counters;
+  std::string text;
+  if (counters.launches > 0 && overview.gpu.busy_ns() > 0) {
+    const std::vector<SpinWait>& spins = page.analysis.waits.spins;
+    const std::string_view spin_note = counters.spin_waits == 0 ? ""
+                                       : spins[0].inferred      ? " without the inferred spin-waits"
+                                                                : " without the spin-waits";
+    text += page.footnote(
+        fmt::format("A launch costs {}{}, so enqueuing takes {} as long as executing.",
+                    ns_text(counters.launch_ns / counters.launches), spin_note,
+                    format_percent(static_cast<double>(counters.launch_ns) /
+                                   static_cast<double>(overview.gpu.busy_ns()))));
+  }
+  if (const std::optional<QueueFigures>& queue = overview.queue) {
+    text += page.footnote(fmt::format(
+        "Queue depth: median {}, at most {}. From launch to start: median {}, 95% within {}.",
+        number_text(queue->median_depth), number_text(queue->max_depth),
+        ns_text(queue->latency.median), ns_text(queue->latency.p95)));
+  }
+  if (overview.tracing_cost_ns) {
+    text += page.footnote(fmt::format("Tracing itself costs an estimated {} {}.",
+                                      ns_text(*overview.tracing_cost_ns),
+                                      page.has_steps() ? "per step" : "in all"));
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string counts_section(const ReportPage& page) {
+  const Analysis& analysis = page.analysis;
+  const std::vector<CountColumn> columns = count_columns(analysis);
+  std::vector<Column> headings{{"", ColumnKind::kLabel}};
+  std::vector<Cell> walls{"Wall time"};
+  for (const CountColumn& column : columns) {
+    headings.push_back({column.heading});
+    walls.emplace_back(column.wall);
+  }
+  Table table(headings);
+  if (page.has_steps()) table.add_row(walls);
+  for (const CountRow& row : kCountRows) {
+    const CounterField& field = *std::ranges::find(kCounterFields, row.value, &CounterField::value);
+    const std::optional<int64_t> total = field.in(analysis.totals, analysis.coverage);
+    if (!total || (*total == 0 && !row.shown_if_zero)) continue;
+    std::vector<Cell> cells{std::string(row.label)};
+    for (const CountColumn& column : columns) {
+      const int64_t value = column.counters.*row.value;
+      cells.push_back(value == 0 ? Cell("0", Tone::kFaint) : Cell(row.format(value)));
+    }
+    table.add_row(std::move(cells));
+  }
+  return page.heading("Counts") + table.text(page.terminal) +
+         (page.has_steps() ? page.footnote(basis_note(analysis)) : "");
+}
+
+std::string each_step_section(const ReportPage& page) {
+  if (!page.layout.each_step || !page.has_steps()) return "";
+  const Analysis& analysis = page.analysis;
+  Table table({{"Step"},
+               {"Phase", ColumnKind::kLabel},
+               {"Wall"},
+               {"GPU busy"},
+               {"GPU idle"},
+               {"Kernels"},
+               {"Launching"},
+               {"Spinning"},
+               {"Syncs"},
+               {"Copies"},
+               {"Allocs"}});
+  for (size_t index = 0; index < analysis.steps.items.size(); ++index) {
+    const Step& step = analysis.steps.items[index];
+    const auto& [counters, gpu, host, queue] = analysis.step_figures[index];
+    const auto from_calls = [&](const std::string& text) {
+      return analysis.coverage.calls ? text : "";
+    };
+    table.add_row(
+        {std::to_string(index), std::string(step.outlier ? "outlier" : name_of(step.phase)),
+         ns_text(step.wall_ns()), ns_text(gpu.busy_ns()), ns_text(gpu.idle_ns()),
+         number_text(counters.kernels), from_calls(ns_text(counters.launch_ns)),
+         from_calls(ns_text(counters.spin_wait_ns)), from_calls(number_text(counters.syncs)),
+         number_text(counters.h2d_copies + counters.d2h_copies + counters.other_copies),
+         from_calls(number_text(counters.allocs))});
+  }
+  return page.heading("Each step") + table.text(page.terminal);
+}
+
+std::string gpu_budget_section(const ReportPage& page) {
+  const Overview& overview = page.analysis.overview;
+  if (overview.bound == Bound::kUnknown) return "";
+  BudgetTable table(page.terminal, overview.wall_ns);
+  for (const auto& part : kGpuBudgetParts) {
+    table.add(part.label, overview.gpu.*part.ns,
+              part.ns == &GpuBudget::kernels ? Tone::kGood : Tone::kNotice);
+  }
+  std::string text =
+      page.heading("GPU time", ns_text(overview.wall_ns) + ", " + page.per_step_note()) +
+      table.text();
+  if (!page.analysis.coverage.calls) {
+    text += page.footnote(
+        "The trace has no launch calls, so the causes of idle time are inferred from its length.");
+  }
+  return text;
+}
+
+std::string host_budget_section(const ReportPage& page) {
+  constexpr size_t kRangesShown = 5;
+  const Overview& overview = page.analysis.overview;
+  const bool by_range = overview.own_code.size() > 1;
+  if (overview.host_ns == 0 || (!page.analysis.coverage.calls && !by_range)) return "";
+  BudgetTable table(page.terminal, overview.host_ns);
+  for (const auto& part : kHostBudgetParts) {
+    table.add(part.label, overview.host.*part.ns, Tone::kPlain);
+    if (part.ns != &HostBudget::own_code || !by_range) continue;
+    for (const NamedTime& range :
+         std::span(overview.own_code).first(std::min(kRangesShown, overview.own_code.size()))) {
+      table.add("  in " + (range.name.empty() ? "no range" : range.name), range.ns, Tone::kFaint);
+    }
+  }
+  return page.heading("Host time", ns_text(overview.host_ns) + ", " + page.per_step_note()) +
+         table.text() + launch_notes(page);
+}
+
+std::string stalls_section(const ReportPage& page) {
+  if (page.analysis.stalls.empty()) return "";
+  Table table({{"Call", ColumnKind::kName},
+               {"Stalls"},
+               {"Held"},
+               {"CPU time"},
+               {"Switches"},
+               {"The thread", ColumnKind::kLabel}});
+  for (const StallGroup& group : page.analysis.stalls) {
+    std::string switches;
+    if (group.voluntary_switches && group.involuntary_switches) {
+      switches = number_text(*group.voluntary_switches + *group.involuntary_switches);
+    }
+    const std::string_view name = page.trace.strings[group.call_name];
+    table.add_row({std::string(name.empty() ? "(not traced)" : name), number_text(group.count),
+                   ns_text(group.held_ns), group.cpu_ns ? ns_text(*group.cpu_ns) : "", switches,
+                   !group.cpu_ns ? "" : (2 * *group.cpu_ns >= group.held_ns ? "spun" : "slept")});
+  }
+  return page.heading("Stalled calls", "whole trace") + table.text(page.terminal);
+}
+
+}  // namespace stepscope
