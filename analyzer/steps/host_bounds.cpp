@@ -13,10 +13,12 @@ constexpr size_t kAllEvents = std::numeric_limits<size_t>::max();
 
 // What the host did between the launches of two neighbouring kernels.
 struct Pause {
-  int64_t begin_ns = 0;                  // The earlier launch has returned.
-  int64_t end_ns = 0;                    // The later one starts.
-  std::vector<int64_t> closing_ends_ns;  // Of syncs, copies and frees before the first upload.
+  int64_t begin_ns = 0;  // The earlier launch has returned.
+  int64_t end_ns = 0;    // The later one starts.
+  std::vector<int64_t>
+      closing_ends_ns;  // Of syncs, downloads and the like before the first upload.
   std::vector<int64_t> upload_starts_ns;
+  std::vector<int64_t> upload_bytes;
 
   int64_t closed_ns(size_t most_calls) const {
     const size_t calls = std::min(most_calls, closing_ends_ns.size());
@@ -26,6 +28,14 @@ struct Pause {
   int64_t opened_ns(size_t most_uploads) const {
     const size_t uploads = std::min(most_uploads, upload_starts_ns.size());
     return uploads == 0 ? end_ns : upload_starts_ns[upload_starts_ns.size() - uploads];
+  }
+
+  // A first step may upload more than the others. Its input is known by its size.
+  size_t uploads_like(size_t usual_uploads, int64_t usual_first_bytes) const {
+    for (size_t uploads = usual_uploads; uploads > 0 && uploads <= upload_bytes.size(); ++uploads) {
+      if (upload_bytes[upload_bytes.size() - uploads] == usual_first_bytes) return uploads;
+    }
+    return usual_uploads;
   }
 };
 
@@ -45,7 +55,10 @@ class PauseReader {
       const GpuWork& item = work_at(at);
       if (trace_->pid_of(item) != sequence_->pid) continue;
       const uint8_t sign = sign_of_copy(*trace_, item);
-      if (sign == kAfterUpload) pause.upload_starts_ns.push_back(launch_ns(*trace_, item));
+      if (sign == kAfterUpload) {
+        pause.upload_starts_ns.push_back(launch_ns(*trace_, item));
+        pause.upload_bytes.push_back(trace_->transfers[item.detail].bytes);
+      }
       if (sign == kAfterDownload && pause.upload_starts_ns.empty()) {
         pause.closing_ends_ns.push_back(returned_ns(item));
       }
@@ -81,7 +94,8 @@ class PauseReader {
     const int64_t until_ns = pause.opened_ns(kAllEvents);
     for (auto call = first_call_from(pause.begin_ns);
          call != trace_->calls.end() && call->start_ns < until_ns; ++call) {
-      const bool closes = call->kind == CallKind::kSync || call->kind == CallKind::kFree;
+      const bool closes = call->kind == CallKind::kSync || call->kind == CallKind::kFree ||
+                          call->kind == CallKind::kCaptureEnd;
       if (closes && trace_->pid_of(*call) == sequence_->pid) {
         pause.closing_ends_ns.push_back(std::max(call->end_ns, call->start_ns + 1));
       }
@@ -106,6 +120,7 @@ std::vector<HostBounds> host_bounds_of(const Trace& trace, const LaunchOrder& or
   std::vector<HostBounds> bounds(steps.size(), {.pid = sequence.pid});
   std::vector<size_t> closing_calls;
   std::vector<size_t> uploads;
+  std::vector<int64_t> first_upload_bytes;
   std::vector<int64_t> leads_ns;
   for (size_t step = 1; step < steps.size(); ++step) {
     if (!touches_previous(step)) continue;
@@ -113,18 +128,20 @@ std::vector<HostBounds> host_bounds_of(const Trace& trace, const LaunchOrder& or
     bounds[step - 1].end_ns = bounds[step].start_ns = pause.closed_ns(kAllEvents);
     closing_calls.push_back(pause.closing_ends_ns.size());
     uploads.push_back(pause.upload_starts_ns.size());
+    if (!pause.upload_bytes.empty()) first_upload_bytes.push_back(pause.upload_bytes.front());
     leads_ns.push_back(pause.opened_ns(kAllEvents) - bounds[step].start_ns);
   }
 
   // Beside start-up, evaluation or shut-down, a step takes only as much as steps usually do.
   const auto usual_closing_calls = static_cast<size_t>(median(closing_calls));
   const auto usual_uploads = static_cast<size_t>(median(uploads));
+  const auto usual_bytes = static_cast<int64_t>(median(first_upload_bytes));
   const auto usual_lead_ns = static_cast<int64_t>(median(leads_ns));
   for (size_t step = 0; step < steps.size(); ++step) {
     bounds[step].cut = steps[step].cut;
     if (!touches_previous(step)) {
       const Pause pause = reader.before(steps[step].begin);
-      const int64_t opened_ns = pause.opened_ns(usual_uploads);
+      const int64_t opened_ns = pause.opened_ns(pause.uploads_like(usual_uploads, usual_bytes));
       bounds[step].start_ns = std::max({opened_ns - usual_lead_ns, reader.busy_until_ns(opened_ns),
                                         std::min(pause.begin_ns, opened_ns)});
     }

@@ -136,11 +136,42 @@ double Loop::share_of_names_in(const NameUses& uses) const {
   return static_cast<double>(present) / static_cast<double>(names.size());
 }
 
+bool keeps_its_order(const KernelSequence& sequence, const Loop& loop) {
+  const auto triples_of = [&](Stretch turn) {
+    std::vector<Symbol> names;
+    std::ranges::copy_if(sequence.symbols_of(turn), std::back_inserter(names),
+                         [&](Symbol symbol) { return loop.has_name(symbol); });
+    std::vector<std::array<Symbol, 3>> triples;
+    triples.reserve(names.size());
+    for (size_t at = 0; at < names.size(); ++at) {
+      triples.push_back(
+          {names[at], names[(at + 1) % names.size()], names[(at + 2) % names.size()]});
+    }
+    std::ranges::sort(triples);
+    return triples;
+  };
+  constexpr size_t kTurnsToTry = 8;
+  const auto typical = triples_of(loop.turn(loop.typical_turn));
+  std::vector<double> shares;
+  for (size_t number = loop.typical_turn - std::min(loop.typical_turn, kTurnsToTry / 2);
+       number < loop.turns() && shares.size() < kTurnsToTry; ++number) {
+    if (number == loop.typical_turn || !loop.is_regular(loop.turn(number))) continue;
+    const auto other = triples_of(loop.turn(number));
+    std::vector<std::array<Symbol, 3>> shared;
+    std::ranges::set_intersection(typical, other, std::back_inserter(shared));
+    shares.push_back(2.0 * static_cast<double>(shared.size()) /
+                     static_cast<double>(typical.size() + other.size()));
+  }
+  return median(shares) >= kLeastLikeness;
+}
+
 std::optional<Loop> measure_loop(const KernelSequence& sequence, Rhythm rhythm) {
   Loop loop{std::move(rhythm)};
   std::vector<size_t> regular;
+  double long_turns = 0;
   for (size_t number = 0; number < loop.turns(); ++number) {
     const Stretch turn = loop.turn(number);
+    long_turns += turn.size() > 2 * loop.period ? 1 : 0;
     if (!loop.is_regular(turn)) continue;
     regular.push_back(number);
     loop.covered += turn.size();
@@ -161,10 +192,15 @@ std::optional<Loop> measure_loop(const KernelSequence& sequence, Rhythm rhythm) 
   if (loop.likeness < kLeastLikeness) return std::nullopt;
 
   loop.names = common_names(turns);
-  const auto whole = std::ranges::count_if(
-      turns, [&](const NameUses& uses) { return loop.share_of_names_in(uses) >= kNearlyAll; });
+  size_t whole = 0;
+  for (size_t drawn = 0; drawn < sample.size(); ++drawn) {
+    // At full length, it may have swapped many kernels for those of another input size.
+    const bool full_length = 10 * loop.turn(sample[drawn]).size() >= 9 * loop.period;
+    whole += loop.share_of_names_in(turns[drawn]) >= (full_length ? 0.5 : kNearlyAll) ? 1 : 0;
+  }
   loop.whole_share = static_cast<double>(whole * regular.size()) /
                      static_cast<double>(turns.size() * loop.turns());
+  loop.support = (2 * loop.whole_share - 1) * static_cast<double>(loop.turns()) + 1.5 * long_turns;
   loop.typical_turn = typical_turn_of(loop, std::move(regular));
   loop.has_inner_loop = repeats_itself(sequence.symbols_of(loop.turn(loop.typical_turn)));
   return loop;

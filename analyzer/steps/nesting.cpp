@@ -6,87 +6,102 @@ namespace stepscope {
 namespace {
 
 constexpr uint8_t kAfterTransfer = kAfterUpload | kAfterDownload;
+constexpr double kFills = 0.85;
+constexpr double kMostNames = 0.6;
 
-// The inner turns that start within an outer turn, by number.
-Stretch inner_turns_of(const Loop& inner, Stretch outer_turn) {
-  const auto turns_before = [&](size_t position) {
-    const size_t anchors =
-        std::ranges::lower_bound(inner.anchors, position) - inner.anchors.begin();
-    return std::min(anchors, inner.turns());
+// By number.
+Stretch inner_anchors_in(const Loop& inner, Stretch outer_turn) {
+  const auto anchors_before = [&](size_t position) {
+    return static_cast<size_t>(std::ranges::lower_bound(inner.anchors, position) -
+                               inner.anchors.begin());
   };
-  return {turns_before(outer_turn.begin), turns_before(outer_turn.end)};
+  return {anchors_before(outer_turn.begin), anchors_before(outer_turn.end)};
 }
 
-// Layers and micro-batches come in a fixed number; tokens of a request do not.
+double names_share_of(const Loop& outer, const Loop& inner) {
+  return static_cast<double>(inner.names.size()) / static_cast<double>(outer.names.size());
+}
+
+// Layers and micro-batches come in a fixed number; the tokens of a request do not.
 bool has_fixed_count(const Loop& outer, const Loop& inner) {
   std::map<size_t, size_t> turns_by_count;
   size_t most = 0;
   for (size_t number = 0; number < outer.turns(); ++number) {
-    most = std::max(most, ++turns_by_count[inner_turns_of(inner, outer.turn(number)).size()]);
+    most = std::max(most, ++turns_by_count[inner_anchors_in(inner, outer.turn(number)).size()]);
   }
-  return 4 * most >= 3 * outer.turns();
+  return 3 * most >= 2 * outer.turns();
 }
 
 // An iteration deals with the host or has layers of its own. A layer does neither.
 bool looks_like_iteration(const Loop& outer, const Loop& inner) {
-  const double names_share =
-      static_cast<double>(inner.names.size()) / static_cast<double>(outer.names.size());
+  const double names_share = names_share_of(outer, inner);
+  const bool has_most =
+      names_share >= kMostNames || (inner.has_inner_loop && share_within(outer, inner) >= kFills);
   if (inner.likeness < 0.6) return false;
-  if ((inner.signs & kAfterTransfer) != 0) return names_share >= (inner.has_inner_loop ? 0.4 : 0.6);
+  if ((inner.signs & kAfterTransfer) != 0)
+    return has_most || (inner.has_inner_loop && names_share >= 0.4);
   if ((outer.signs & kAfterUpload) != 0 && names_share < 0.9) return false;
-  if (inner.has_inner_loop) return names_share >= 0.6;
-  return inner.signs != 0 && (outer.signs & kAfterTransfer) == 0 && names_share >= 0.6;
+  return has_most &&
+         (inner.has_inner_loop || (inner.signs != 0 && (outer.signs & kAfterTransfer) == 0));
 }
 
-// How the longest inner turn of an outer turn differs from the others.
-struct Oddity {
-  int64_t added_ns = 0;
-  size_t repeated_names = 0;  // Names of the inner loop that it runs more often.
-  size_t lacking_names = 0;
-  int64_t lacking_ns = 0;
+// Kernels that only the outer loop has, with few others between them.
+struct Block : Stretch {
+  int64_t time_ns = 0;
 };
 
-Oddity oddity_of(const KernelSequence& sequence, const Loop& inner, Stretch turns) {
-  size_t longest = turns.begin;
-  for (size_t number = turns.begin; number < turns.end; ++number) {
-    if (inner.turn(number).size() > inner.turn(longest).size()) longest = number;
+std::vector<Block> outer_only_blocks(const KernelSequence& sequence, const Loop& outer,
+                                     const Loop& inner) {
+  constexpr size_t kLongestPause = 8;
+  const Stretch turn = outer.turn(outer.typical_turn);
+  std::vector<Block> blocks;
+  for (size_t at = turn.begin; at < turn.end; ++at) {
+    if (!outer.has_name(sequence.symbols[at]) || inner.has_name(sequence.symbols[at])) continue;
+    if (blocks.empty() || at > blocks.back().end + kLongestPause) blocks.push_back({{at, at}});
+    blocks.back().end = at + 1;
+    blocks.back().time_ns += sequence.time_ns({at, at + 1});
   }
-  NameUses others;
-  for (size_t number = turns.begin; number < turns.end; ++number) {
-    if (number == longest) continue;
-    for (const auto& [symbol, use] : name_uses(sequence, inner.turn(number))) {
-      if (use.count > others[symbol].count) others[symbol] = use;
-    }
+  // The outer anchor is often within the block, which then lies at both ends of the turn.
+  if (blocks.size() > 1 &&
+      blocks.front().begin + turn.size() <= blocks.back().end + kLongestPause) {
+    blocks.back().end = std::min(blocks.front().end + turn.size(), sequence.size());
+    blocks.back().time_ns += blocks.front().time_ns;
+    blocks.erase(blocks.begin());
   }
-  Oddity oddity;
-  const NameUses odd = name_uses(sequence, inner.turn(longest));
-  for (const auto& [symbol, use] : others) {
-    if (odd.contains(symbol)) continue;
-    ++oddity.lacking_names;
-    oddity.lacking_ns += use.time_ns;
-  }
-  for (const auto& [symbol, use] : odd) {
-    const NameUse usual = others[symbol];
-    if (use.count <= usual.count) continue;
-    oddity.added_ns += std::max<int64_t>(use.time_ns - usual.time_ns, 0);
-    oddity.repeated_names += usual.count > 0 ? 1 : 0;
-  }
-  return oddity;
+  return blocks;
 }
 
-// An optimizer adds real work of its own kind. Evaluation runs the model's kernels again, another
-// input size swaps some kernels for others, and logging takes next to no time.
+// An optimizer is one block of real work of its own kind. The kernels of another input size are
+// scattered through the model, evaluation runs the model again, and logging takes next to no time.
 bool outer_adds_an_update(const KernelSequence& sequence, const Loop& outer, const Loop& inner) {
-  const Stretch turns = inner_turns_of(inner, outer.turn(outer.typical_turn));
-  if (turns.size() < 2 || !has_fixed_count(outer, inner)) return false;
-  const Oddity oddity = oddity_of(sequence, inner, turns);
-  const int64_t turn_ns = sequence.time_ns(inner.turn(inner.typical_turn));
-  const bool swaps_kernels = oddity.lacking_names >= 2 && 20 * oddity.lacking_ns > turn_ns;
-  const bool replays_model = oddity.repeated_names >= std::max<size_t>(4, inner.names.size() / 5);
-  return !swaps_kernels && !replays_model && 200 * oddity.added_ns > turn_ns;
+  const std::vector<Block> blocks = outer_only_blocks(sequence, outer, inner);
+  if (blocks.empty() || !has_fixed_count(outer, inner)) return false;
+  const Block block = std::ranges::max(blocks, {}, &Block::time_ns);
+  int64_t all_blocks_ns = 0;
+  for (const Block& other : blocks) all_blocks_ns += other.time_ns;
+
+  const double model_names =
+      inner.share_of_names_in(name_uses(sequence, block)) * static_cast<double>(inner.names.size());
+  const bool scattered = 10 * block.time_ns < 6 * all_blocks_ns ||
+                         model_names >= std::max(4.0, static_cast<double>(inner.names.size()) / 5);
+  const size_t inner_turns = inner_anchors_in(inner, outer.turn(outer.typical_turn)).size();
+  const bool runs_model_again =
+      outer.period > inner_turns * inner.period + block.size() + inner.period / 4;
+  const bool negligible = 200 * block.time_ns < sequence.time_ns(inner.turn(inner.typical_turn));
+  return !scattered && !runs_model_again && !negligible;
 }
 
 }  // namespace
+
+double share_within(const Loop& outer, const Loop& inner) {
+  const Stretch anchors = inner_anchors_in(inner, outer.turn(outer.typical_turn));
+  size_t covered = 0;
+  for (size_t number = anchors.begin; number < anchors.end; ++number) {
+    const Stretch turn = inner.turn(std::min(number, inner.turns() - 1));
+    covered += inner.is_regular(turn) ? turn.size() : 0;
+  }
+  return anchors.size() < 2 ? 0 : static_cast<double>(covered) / static_cast<double>(outer.period);
+}
 
 OptimizerHint optimizer_hint_of(const KernelSequence& sequence, const std::vector<Symbol>& names) {
   OptimizerHint strongest = OptimizerHint::kNone;
@@ -101,13 +116,12 @@ bool inner_turn_is_whole_step(const KernelSequence& sequence, const Loop& outer,
   const OptimizerHint outer_hint = optimizer_hint_of(sequence, outer_only);
   const OptimizerHint inner_hint = optimizer_hint_of(sequence, inner.names);
   if (outer_hint > inner_hint) return false;
-  // An optimizer that loops over the parameters is a loop too, but has few of the names.
-  if (inner_hint > outer_hint && 10 * inner.names.size() >= 6 * outer.names.size()) return true;
+  // An optimizer that goes through the parameters is a loop too, but has few of the names.
+  if (inner_hint > outer_hint && names_share_of(outer, inner) >= kMostNames) return true;
 
   if (looks_like_iteration(outer, inner)) return !outer_adds_an_update(sequence, outer, inner);
-  // Nothing but a rare kernel that happened to recur.
-  return outer.signs == 0 && !has_fixed_count(outer, inner) &&
-         10 * inner.covered >= 9 * outer.covered;
+  // The outer loop may be nothing but a rare kernel that happened to recur.
+  return outer.signs == 0 && !has_fixed_count(outer, inner) && share_within(outer, inner) >= kFills;
 }
 
 }  // namespace stepscope

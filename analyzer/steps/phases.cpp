@@ -107,12 +107,17 @@ size_t count_warmup(std::span<const StepSigns> signs) {
   for (size_t step = 0; step < std::min(settled_from, kLatestLateStart); ++step) {
     if (other_work(signs[step]) && signs[step].wall_ns > 2 * wall.highest) warmup = step + 1;
   }
-  const auto unsettled = [&](const StepSigns& step) {
-    return other_work(step) || step.wall_ns > wall.middle + wall_margin_ns;
+  const auto first_settled = [&](double longest_wall_ns) {
+    size_t step = warmup;
+    while (step < signs.size() / 2 &&
+           (other_work(signs[step]) || signs[step].wall_ns > longest_wall_ns))
+      ++step;
+    return step;
   };
-  const size_t most = signs.size() / 2;
-  while (warmup < most && unsettled(signs[warmup])) ++warmup;
-  return warmup;
+  const size_t steps = first_settled(wall.middle + wall_margin_ns);
+  if (steps <= std::max(kLatestLateStart, signs.size() / 10)) return steps;
+  // That long a descent is the job's own drift, so judge by the steps close by.
+  return first_settled(2 * Band(signs.first(steps), &StepSigns::wall_ns).middle);
 }
 
 }  // namespace

@@ -20,22 +20,32 @@ bool holds_its_share(const KernelSequence& sequence, const Loop& loop) {
   return 4 * loop.covered_ns >= sequence.time_ns(rest) || 2 * loop.covered >= rest.size();
 }
 
+// A loop that runs for only one input size has that size's names too, which makes it look rich.
+void drop_partial_views(std::vector<const Loop*>& loops) {
+  const auto reach_of = [](const Loop* loop) { return loop->covered + loop->period; };
+  const std::vector<const Loop*> all = loops;
+  std::erase_if(loops, [&](const Loop* loop) {
+    return std::ranges::any_of(all, [&](const Loop* other) {
+      return ratio_of(reach_of(loop), reach_of(other)) < 0.65 &&
+             ratio_of(other->names.size(), loop->names.size()) >= 0.7;
+    });
+  });
+}
+
 // The best view of the loop that has the most names. An outer loop has all the names of those
 // within it, so this is also the outermost.
-const Loop* richest_of(const std::vector<const Loop*>& loops) {
+const Loop* richest_of(std::vector<const Loop*> loops) {
+  drop_partial_views(loops);
   if (loops.empty()) return nullptr;
   const Loop* richest = std::ranges::max(
       loops, {}, [](const Loop* loop) { return std::pair(loop->names.size(), loop->period); });
-  // An anchor that evaluation also passes adds turns that are not whole.
-  const auto support_of = [](const Loop* loop) {
-    return (2 * loop->whole_share - 1) * static_cast<double>(loop->turns());
-  };
+
   const Loop* best = richest;
   for (const Loop* loop : loops) {
     const double period_ratio = ratio_of(loop->period, richest->period);
     const bool same_level = period_ratio < kLevelRatio && period_ratio > 1 / kLevelRatio &&
                             ratio_of(loop->names.size(), richest->names.size()) >= 0.6;
-    if (same_level && support_of(loop) > support_of(best)) best = loop;
+    if (same_level && loop->support > best->support) best = loop;
   }
   return best;
 }
@@ -43,11 +53,11 @@ const Loop* richest_of(const std::vector<const Loop*>& loops) {
 const Loop* loop_within(const Loop& outer, const std::vector<const Loop*>& loops) {
   std::vector<const Loop*> within;
   for (const Loop* loop : loops) {
-    if (ratio_of(outer.period, loop->period) >= kLevelRatio && 4 * loop->covered >= outer.covered) {
+    if (ratio_of(outer.period, loop->period) >= kLevelRatio && share_within(outer, *loop) >= 0.25) {
       within.push_back(loop);
     }
   }
-  return richest_of(within);
+  return richest_of(std::move(within));
 }
 
 // With no loop around it, a loop may still be only the layers of a single pass.
@@ -70,7 +80,7 @@ bool stands_alone(const KernelSequence& sequence, const Loop& loop) {
            50 * new_names_ns <= turn_ns;
   }
   if (loop.signs != 0) return new_names == 0 || is_main_work;
-  return new_names == 0 && is_main_work && loop.names.size() > 1;
+  return new_names == 0 && is_main_work && loop.names.size() > 1 && loop.whole_share >= 0.75;
 }
 
 }  // namespace
@@ -91,7 +101,7 @@ std::optional<Loop> find_step_loop(const KernelSequence& sequence) {
     if (!inner_turn_is_whole_step(sequence, *chosen, *inner)) break;
     chosen = inner;
   }
-  if (!stands_alone(sequence, *chosen)) return std::nullopt;
+  if (!keeps_its_order(sequence, *chosen) || !stands_alone(sequence, *chosen)) return std::nullopt;
   return *chosen;
 }
 

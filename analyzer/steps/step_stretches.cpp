@@ -13,49 +13,68 @@ struct Match {
   double score = -1;
 };
 
-// Knows a boundary by the names on either side of it, the nearest weighing most.
+// The names on one side of a boundary, nearest first and weighing most.
+class Context {
+ public:
+  // `direction` is 1 for the names that open a step, and -1 for those that close one.
+  Context(const KernelSequence& sequence, const Loop& loop, size_t offset, int direction)
+      : symbols_(sequence.symbols) {
+    const auto turn = sequence.symbols_of(loop.turn(loop.typical_turn));
+    const auto period = static_cast<std::ptrdiff_t>(loop.period);
+    const std::ptrdiff_t length = std::min<std::ptrdiff_t>(16, period);
+    for (std::ptrdiff_t distance = 0; distance < length; ++distance) {
+      const std::ptrdiff_t shift = direction > 0 ? distance : -1 - distance;
+      const Symbol symbol = turn[(static_cast<std::ptrdiff_t>(offset) + period + shift) % period];
+      if (!loop.has_name(symbol)) continue;  // It varies with the input.
+      clues_.push_back({shift, symbol, length - distance});
+      total_weight_ += length - distance;
+    }
+  }
+
+  // 0 to 1.
+  double match_at(size_t position) const {
+    int64_t weight = 0;
+    for (const Clue& clue : clues_) {
+      const size_t at = position + static_cast<size_t>(clue.shift);  // Before the start, it wraps.
+      weight += at < symbols_.size() && symbols_[at] == clue.symbol ? clue.weight : 0;
+    }
+    return static_cast<double>(weight) / static_cast<double>(std::max<int64_t>(total_weight_, 1));
+  }
+
+ private:
+  struct Clue {
+    std::ptrdiff_t shift;
+    Symbol symbol;
+    int64_t weight;
+  };
+
+  std::span<const Symbol> symbols_;
+  std::vector<Clue> clues_;
+  int64_t total_weight_ = 0;
+};
+
 class BoundaryMatcher {
  public:
   BoundaryMatcher(const KernelSequence& sequence, const Loop& loop, size_t offset)
-      : sequence_(&sequence), period_(static_cast<double>(loop.period)) {
-    constexpr size_t kContext = 16;
-    const Stretch turn = loop.turn(loop.typical_turn);
-    for (size_t distance = 0; distance < std::min(kContext, loop.period); ++distance) {
-      opening_.push_back(sequence.symbols[turn.begin + (offset + distance) % loop.period]);
-      closing_.push_back(
-          sequence.symbols[turn.begin + (offset + loop.period - 1 - distance) % loop.period]);
-      total_weight_ += static_cast<double>(distance + 1);
-    }
-  }
+      : sequence_(&sequence),
+        period_(static_cast<double>(loop.period)),
+        opening_(sequence, loop, offset, 1),
+        closing_(sequence, loop, offset, -1) {}
 
-  double opens_step(size_t position) const {
-    size_t weight = 0;
-    for (size_t distance = 0; distance < std::min(opening_.size(), sequence_->size() - position);
-         ++distance) {
-      weight += sequence_->symbols[position + distance] == opening_[distance]
-                    ? opening_.size() - distance
-                    : 0;
-    }
-    return static_cast<double>(weight) / total_weight_;
-  }
-
-  double closes_step(size_t position) const {
-    size_t weight = 0;
-    for (size_t distance = 0; distance < std::min(closing_.size(), position); ++distance) {
-      weight += sequence_->symbols[position - 1 - distance] == closing_[distance]
-                    ? closing_.size() - distance
-                    : 0;
-    }
-    return static_cast<double>(weight) / total_weight_;
-  }
+  double opens_step(size_t position) const { return opening_.match_at(position); }
+  double closes_step(size_t position) const { return closing_.match_at(position); }
 
   // From `first` to `last` inclusive. Distance from `expected` costs a little, which breaks ties.
+  // There is no search if `expected` itself reaches `sure_score`.
   template <typename Score>
-  Match best(size_t first, size_t last, double expected, Score score_at) const {
+  Match best(size_t first, size_t last, double expected, double sure_score, Score score_at) const {
+    const auto usual = static_cast<size_t>(std::max(expected, 0.0));
+    if (usual >= first && usual <= last && can_start_step(usual) && score_at(usual) >= sure_score)
+      return {usual, score_at(usual)};
     Match match{.position = last};
     double best_worth = -1;
     for (size_t position = first; position <= last; ++position) {
-      if (position < sequence_->size() && sequence_->signs[position] == kInsideLaunch) continue;
+      if (!can_start_step(position)) continue;
       const double turns_away = std::abs(static_cast<double>(position) - expected) / period_;
       const double score = score_at(position);
       const double worth = score - 0.25 * turns_away / (1 + turns_away);
@@ -67,19 +86,24 @@ class BoundaryMatcher {
   }
 
   Match best_opening(size_t first, size_t last, double expected) const {
-    return best(first, last, expected, [&](size_t position) { return opens_step(position); });
+    return best(first, last, expected, kGoodMatch,
+                [&](size_t position) { return opens_step(position); });
   }
 
   Match best_closing(size_t first, size_t last, double expected) const {
-    return best(first, last, expected, [&](size_t position) { return closes_step(position); });
+    return best(first, last, expected, kGoodMatch,
+                [&](size_t position) { return closes_step(position); });
   }
 
  private:
+  bool can_start_step(size_t position) const {
+    return position == sequence_->size() || sequence_->signs[position] != kInsideLaunch;
+  }
+
   const KernelSequence* sequence_;
   double period_;
-  std::vector<Symbol> opening_;
-  std::vector<Symbol> closing_;  // Backwards from the boundary.
-  double total_weight_ = 0;
+  Context opening_;
+  Context closing_;
 };
 
 class StepCutter {
@@ -104,14 +128,10 @@ class StepCutter {
 
   // What lies between two steps: usually nothing.
   Stretch between_steps(Stretch turn) const {
-    const size_t usual = turn.begin + offset_;
     const auto divides_steps = [&](size_t position) {
       return (matcher_.opens_step(position) + matcher_.closes_step(position)) / 2;
     };
-    if (turn.size() == loop_->period && divides_steps(usual) >= kGoodMatch &&
-        sequence_->signs[usual] != kInsideLaunch) {
-      return {usual, usual};
-    }
+
     const size_t least_interlude = std::max<size_t>(loop_->period / 20, 2);
     if (turn.size() >= loop_->period + least_interlude) {
       const Match end = matcher_.best_closing(turn.begin + 1, turn.end, expected_after(turn.begin));
@@ -126,7 +146,8 @@ class StepCutter {
         static_cast<double>(turn.size() * offset_) / static_cast<double>(loop_->period);
     const size_t position =
         matcher_
-            .best(turn.begin + 1, turn.end, static_cast<double>(turn.begin) + scaled, divides_steps)
+            .best(turn.begin + 1, turn.end, static_cast<double>(turn.begin) + scaled,
+                  turn.size() == loop_->period ? kGoodMatch : 1, divides_steps)
             .position;
     return {position, position};
   }
@@ -146,8 +167,9 @@ class StepCutter {
 // The anchor may also turn up in start-up or in evaluation.
 bool is_step(const KernelSequence& sequence, const Loop& loop, const StepStretch& step) {
   if (4 * step.size() < loop.period) return false;
-  return step.cut || step.size() == loop.period ||
-         loop.share_of_names_in(name_uses(sequence, step)) >= 0.5;
+  if (step.cut || step.size() == loop.period) return true;
+  const bool is_short = 4 * step.size() < 3 * loop.period;
+  return loop.share_of_names_in(name_uses(sequence, step)) >= (is_short ? 0.8 : 0.5);
 }
 
 }  // namespace
