@@ -7,6 +7,7 @@ namespace stepscope {
 namespace {
 
 constexpr double kGoodMatch = 0.7;
+constexpr double kFairMatch = 0.6;
 
 struct Match {
   size_t position = 0;
@@ -86,12 +87,12 @@ class BoundaryMatcher {
   }
 
   Match best_opening(size_t first, size_t last, double expected) const {
-    return best(first, last, expected, kGoodMatch,
+    return best(first, last, expected, kFairMatch,
                 [&](size_t position) { return opens_step(position); });
   }
 
   Match best_closing(size_t first, size_t last, double expected) const {
-    return best(first, last, expected, kGoodMatch,
+    return best(first, last, expected, kFairMatch,
                 [&](size_t position) { return closes_step(position); });
   }
 
@@ -137,7 +138,7 @@ class StepCutter {
       const Match end = matcher_.best_closing(turn.begin + 1, turn.end, expected_after(turn.begin));
       const Match start =
           matcher_.best_opening(turn.begin + 1, turn.end, expected_before(turn.end));
-      if (std::min(end.score, start.score) >= kGoodMatch &&
+      if (std::min(end.score, start.score) >= kFairMatch &&
           start.position >= end.position + least_interlude) {
         return {end.position, start.position};
       }
