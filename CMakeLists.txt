@@ -19,6 +19,14 @@ foreach(folder analyzer collector kernels runtime_shim dashboards gui)
   endif()
 endforeach()
 
+# What users run, without tests and benchmarks.
+add_custom_target(programs)
+foreach(program stepscope compare-runs stepscope-train stepscope-view stepscope_collector)
+  if(TARGET ${program})
+    add_dependencies(programs ${program})
+  endif()
+endforeach()
+
 if(STEPSCOPE_TESTS)
   enable_testing()
   add_subdirectory(tests)

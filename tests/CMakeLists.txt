@@ -1,4 +1,8 @@
-find_package(GTest REQUIRED)
+find_package(GTest QUIET)
+if(NOT TARGET GTest::gmock)
+  message(STATUS "No GoogleTest with GoogleMock: leaving out the tests")
+  return()
+endif()
 include(GoogleTest)
 
 # Tests spend their time in the product, so optimising them would only slow the build.
