@@ -1,0 +1,3 @@
+if(STEPSCOPE_HAVE_CUDA)
+  stepscope_add_tests(kernels LIBRARIES stepscope_runtime LABEL gpu)
+endif()
