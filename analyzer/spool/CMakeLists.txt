@@ -1,1 +1,2 @@
-stepscope_add_module(spool USES store)
+pkg_check_modules(LIBDW REQUIRED IMPORTED_TARGET libdw)
+stepscope_add_module(spool USES store contract LIBRARIES PkgConfig::LIBDW)

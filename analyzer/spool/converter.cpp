@@ -1,0 +1,120 @@
+#include "spool/converter.h"
+
+#include <chrono>
+#include <csignal>
+#include <thread>
+
+#include "base/error.h"
+#include "store/recording.h"
+
+namespace stepscope {
+namespace {
+
+// A pipe that the host left open would not see its end while we hold it.
+void close_inherited_descriptors() {
+  std::vector<int> inherited;
+  std::error_code ignored;
+  for (const auto& entry : std::filesystem::directory_iterator("/proc/self/fd", ignored)) {
+    inherited.push_back(std::stoi(entry.path().filename()));
+  }
+  for (const int number : inherited) {
+    if (number > job::kConverterLockDescriptor) close(number);
+  }
+}
+
+}  // namespace
+
+class Converter::Output {
+ public:
+  explicit Output(const std::filesystem::path& file) : writer_(file), summary_{file} {}
+
+  Trace& trace() { return trace_; }
+
+  void write_events() {
+    summary_.kernels += std::ranges::count_if(trace_.work, &GpuWork::is_kernel);
+    summary_.calls += std::ssize(trace_.calls);
+    summary_.ranges += std::ssize(trace_.ranges);
+    summary_.gaps += std::ssize(trace_.gaps);
+    writer_.append_events(trace_);
+    trace_.calls.clear();
+    trace_.work.clear();
+    trace_.ranges.clear();
+    trace_.overheads.clear();
+    trace_.stalls.clear();
+    trace_.gaps.clear();
+  }
+
+  WrittenRecording finish(const std::string& command) {
+    write_events();
+    trace_.capture.tool = "stepscope";
+    if (!command.empty()) trace_.capture.command = command;
+    writer_.finish(trace_);
+    summary_.processes = std::ssize(trace_.process_names);
+    summary_.quality = trace_.quality;
+    return summary_;
+  }
+
+ private:
+  Trace trace_;
+  RecordingWriter writer_;
+  WrittenRecording summary_;
+};
+
+Converter::Converter(const SpoolClaim& claim, bool replace, std::string command)
+    : claim_(claim),
+      replace_(replace),
+      command_(std::move(command)),
+      reader_(claim.folder(), [this](int32_t rank) -> Trace& { return trace_for_rank(rank); }) {}
+
+Converter::~Converter() = default;
+
+Trace& Converter::trace_for_rank(int32_t rank) {
+  const std::filesystem::path file = job::with_rank(claim_.output_pattern(), rank);
+  if (!outputs_.contains(file)) {
+    std::error_code ignored;
+    if (!replace_ && std::filesystem::exists(file, ignored)) {
+      throw Error(file, "exists already, and is left as it is");
+    }
+    outputs_.emplace(file, std::make_unique<Output>(file));
+  }
+  return outputs_.at(file)->trace();
+}
+
+bool Converter::advance() {
+  const bool is_behind = reader_.read_some();
+  for (const auto& [file, output] : outputs_) output->write_events();
+  return is_behind;
+}
+
+std::vector<WrittenRecording> Converter::finish(const Progress& progress) {
+  while (advance()) report_progress(progress, "Finishing the recording", reader_.fraction_read());
+  reader_.finish();
+  if (outputs_.empty()) trace_for_rank(-1);
+  std::vector<WrittenRecording> recordings;
+  recordings.reserve(outputs_.size());
+  for (const auto& [file, output] : outputs_) recordings.push_back(output->finish(command_));
+  claim_.remove_folder();
+  return recordings;
+}
+
+void pause_between_polls() {
+  std::this_thread::sleep_for(std::chrono::milliseconds(20));
+}
+
+void convert_for_collector(const std::filesystem::path& folder) {
+  close_inherited_descriptors();
+  std::signal(SIGXFSZ, SIG_IGN);
+  const SpoolClaim claim = SpoolClaim::inherited(folder);
+  const job::Options options = job::read_options(job::Environment::of_this_process());
+  Converter converter(claim, options.force);
+  for (;;) {
+    const bool is_behind = !options.discards_old_windows() && converter.advance();
+    if (!first_process_is_running(folder) && count_live_writers(folder) == 0) break;
+    // Nobody waits for a process that records on in the background.
+    if (count_live_writers(folder) > 0) claim.release_leavers();
+    if (!is_behind) pause_between_polls();
+  }
+  converter.finish();
+}
+
+}  // namespace stepscope

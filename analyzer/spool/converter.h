@@ -1,0 +1,48 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "base/progress.h"
+#include "spool/job_reader.h"
+#include "spool/recorder.h"
+#include "spool/spool_claim.h"
+
+namespace stepscope {
+
+// Turns a spool folder into recordings, piece by piece, while the job runs or after it.
+class Converter {
+ public:
+  // With `replace` off, an output that exists by then is an error. `command` is for the capture;
+  // if it is empty, the first process's command line stands there.
+  Converter(const SpoolClaim& claim, bool replace, std::string command = {});
+  ~Converter();
+
+  // Converts some of what has been written. Returns whether more is there already. Throws Error.
+  bool advance();
+
+  // Converts the rest, puts the recordings in place and removes the spool. Throws Error.
+  std::vector<WrittenRecording> finish(const Progress& progress = {});
+
+ private:
+  class Output;
+
+  Trace& trace_for_rank(int32_t rank);
+
+  const SpoolClaim& claim_;
+  bool replace_;
+  std::string command_;
+  std::map<std::filesystem::path, std::unique_ptr<Output>> outputs_;
+  JobReader reader_;
+};
+
+// The life of the converter that a preloaded collector starts: it follows the job to its end.
+void convert_for_collector(const std::filesystem::path& folder);
+
+// Between two looks at a job that has written nothing new.
+void pause_between_polls();
+
+}  // namespace stepscope

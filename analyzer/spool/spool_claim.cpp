@@ -1,0 +1,131 @@
+#include "spool/spool_claim.h"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+
+#include <cerrno>
+#include <ctime>
+#include <sstream>
+
+#include "base/error.h"
+#include "spool/job_reader.h"
+
+namespace stepscope {
+namespace {
+
+std::string first_bytes_of(const std::filesystem::path& file) {
+  std::string text(1024, '\0');
+  const Descriptor source(open(file.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+  text.resize(std::max<ssize_t>(0, read(source.number(), text.data(), text.size())));
+  return text;
+}
+
+// A zombie is not running, and nor is a later process that got the same pid.
+bool process_runs_since(int64_t pid, int64_t unix_ns) {
+  const std::string status = first_bytes_of(fmt::format("/proc/{}/stat", pid));
+  std::istringstream fields(status.substr(status.rfind(')') + 1));
+  std::string state;
+  fields >> state;
+  std::string skipped;
+  for (int field = 4; field < 22; ++field) fields >> skipped;
+  double start_ticks = 0;
+  if (!(fields >> start_ticks) || state == "Z" || state == "X") return false;
+  timespec since_boot{};
+  clock_gettime(CLOCK_BOOTTIME, &since_boot);
+  const double age_s = static_cast<double>(since_boot.tv_sec) -
+                       start_ticks / static_cast<double>(sysconf(_SC_CLK_TCK));
+  constexpr double kClockSlackS = 60;
+  return age_s + kClockSlackS >= static_cast<double>(job::now_ns() - unix_ns) / 1e9;
+}
+
+Descriptor open_lock_in(const std::filesystem::path& folder, int flags) {
+  const std::filesystem::path file = folder / job::kLockFileName;
+  return Descriptor(open(file.c_str(), O_RDWR | O_CLOEXEC | O_NOFOLLOW | flags, 0600));
+}
+
+// Where the file system has no locks, whoever asks may go ahead.
+bool take_lock(const Descriptor& lock) {
+  return flock(lock.number(), LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK;
+}
+
+}  // namespace
+
+std::filesystem::path spool_folder_of(const std::filesystem::path& recording) {
+  return std::filesystem::path(recording) += job::kSpoolSuffix;
+}
+
+SpoolClaim SpoolClaim::for_new_job(const std::filesystem::path& folder,
+                                   const job::Identity& identity) {
+  if (mkdir(folder.c_str(), 0700) != 0) {
+    if (errno == EEXIST) throw Error(folder, "is in the way; another job may be recording there");
+    throw Error(folder.parent_path() / folder.stem(), "cannot be written: " + errno_text(errno));
+  }
+  SpoolClaim claim(folder, open_lock_in(folder, O_CREAT));
+  const std::string text = identity.text();
+  if (!claim.lock_.is_open() || !take_lock(claim.lock_) ||
+      write(claim.lock_.number(), text.data(), text.size()) < 0) {
+    const std::string cause = errno_text(errno);
+    claim.remove_folder();
+    throw Error(claim.output_pattern(), "cannot be written: " + cause);
+  }
+  return claim;
+}
+
+std::optional<SpoolClaim> SpoolClaim::try_existing(const std::filesystem::path& folder) {
+  Descriptor lock = open_lock_in(folder, 0);
+  if (!lock.is_open() && errno != ENOENT) {
+    throw Error(folder, "cannot be finished: " + errno_text(errno));
+  }
+  struct stat status{};
+  if (!lock.is_open() || !take_lock(lock) || fstat(lock.number(), &status) != 0 ||
+      status.st_nlink == 0) {
+    return std::nullopt;
+  }
+  return SpoolClaim(folder, std::move(lock));
+}
+
+SpoolClaim SpoolClaim::inherited(const std::filesystem::path& folder) {
+  std::error_code ignored;
+  const std::string handed = fmt::format("/proc/self/fd/{}", job::kConverterLockDescriptor);
+  if (!std::filesystem::equivalent(handed, folder / job::kLockFileName, ignored)) {
+    throw Error(folder, "was not handed over by a collector");
+  }
+  return {folder, Descriptor(job::kConverterLockDescriptor)};
+}
+
+std::filesystem::path SpoolClaim::output_pattern() const {
+  return folder_.parent_path() / folder_.stem();
+}
+
+void SpoolClaim::release_leavers() const {
+  std::error_code ignored;
+  for (const auto& entry : std::filesystem::directory_iterator(folder_, ignored)) {
+    if (entry.path().filename().string().starts_with(job::kLeavingPrefix)) {
+      std::filesystem::remove(entry.path(), ignored);
+    }
+  }
+}
+
+// Only what is ours, and the leaving files last but for the folder.
+void SpoolClaim::remove_folder() const {
+  std::error_code ignored;
+  for (const auto& file : spool_files_in(folder_)) std::filesystem::remove(file, ignored);
+  std::filesystem::remove(folder_ / job::kLockFileName, ignored);
+  for (int attempt = 0; attempt < 3 && std::filesystem::exists(folder_, ignored); ++attempt) {
+    release_leavers();
+    std::filesystem::remove(folder_, ignored);
+  }
+}
+
+bool first_process_is_running(const std::filesystem::path& folder) {
+  const auto identity = job::Identity::parse(first_bytes_of(folder / job::kLockFileName));
+  if (!identity) return false;
+  std::error_code ignored;
+  const auto leaving = folder / fmt::format("{}{}", job::kLeavingPrefix, identity->first_pid);
+  return !std::filesystem::exists(leaving, ignored) &&
+         process_runs_since(identity->first_pid, identity->start_ns);
+}
+
+}  // namespace stepscope

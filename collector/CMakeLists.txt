@@ -1,0 +1,28 @@
+# What the collector and the analyzer share. It needs no CUDA header.
+add_library(stepscope_contract STATIC contract/cupti_search.cpp contract/job.cpp)
+target_include_directories(stepscope_contract PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(stepscope_contract PUBLIC ${CMAKE_DL_LIBS})
+
+if(NOT STEPSCOPE_HAVE_CUDA)
+  return()
+endif()
+find_path(STEPSCOPE_CUPTI_INCLUDE_DIR cupti_activity.h
+          HINTS ${CUDAToolkit_INCLUDE_DIRS} ${CUDAToolkit_LIBRARY_ROOT}/extras/CUPTI/include)
+if(NOT STEPSCOPE_CUPTI_INCLUDE_DIR)
+  message(STATUS "No CUPTI headers: leaving out the collector")
+  return()
+endif()
+add_library(stepscope_cupti_headers INTERFACE)
+target_include_directories(stepscope_cupti_headers SYSTEM INTERFACE ${STEPSCOPE_CUPTI_INCLUDE_DIR}
+                                                                    ${CUDAToolkit_INCLUDE_DIRS})
+
+stepscope_folder_sources(sources)
+add_library(stepscope_collector SHARED ${sources})
+target_link_libraries(stepscope_collector PRIVATE stepscope_contract stepscope_cupti_headers
+                                                  Threads::Threads)
+# A guest brings its own C++ library, shows only its entry points, and is never unloaded.
+target_link_options(stepscope_collector PRIVATE -static-libstdc++ -static-libgcc
+                    LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map
+                    LINKER:--gc-sections,-z,nodelete,-z,now,-z,defs)
+set_target_properties(stepscope_collector PROPERTIES LINK_DEPENDS
+                                                     ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)

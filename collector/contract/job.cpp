@@ -1,0 +1,158 @@
+#include "contract/job.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cmath>
+#include <ctime>
+#include <stdexcept>
+
+namespace stepscope::job {
+namespace {
+
+template <typename Number>
+std::optional<Number> whole_text_as(std::string_view text) {
+  Number value{};
+  const auto [end, failure] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (failure != std::errc() || end != text.data() + text.size()) return std::nullopt;
+  return value;
+}
+
+[[noreturn]] void refuse(const Environment& environment, const char* name, const char* wanted) {
+  throw std::invalid_argument(std::string(name) + " must be " + wanted + ", not '" +
+                              std::string(environment[name]) + "'");
+}
+
+int64_t read_scaled(const Environment& environment, const char* name, double scale) {
+  if (environment[name].empty()) return 0;
+  const auto value = whole_text_as<double>(environment[name]);
+  if (!value || !(*value >= 0 && *value <= 1e9)) refuse(environment, name, "from 0 to 1e9");
+  return static_cast<int64_t>(std::ceil(*value * scale));
+}
+
+int64_t read_count(const Environment& environment, const char* name) {
+  if (environment[name].empty()) return 0;
+  const auto value = whole_text_as<uint32_t>(environment[name]);
+  if (!value) refuse(environment, name, "a whole number");
+  return *value;
+}
+
+bool read_choice(const Environment& environment, const char* name, const std::string& off = "0",
+                 const std::string& on = "1") {
+  const std::string_view value = environment[name];
+  if (!value.empty() && value != off && value != on) {
+    refuse(environment, name, (off + " or " + on).c_str());
+  }
+  return value == on;
+}
+
+bool entry_is_named(std::string_view entry, std::string_view name) {
+  return entry.starts_with(name) && entry.substr(name.size()).starts_with('=');
+}
+
+}  // namespace
+
+std::string Identity::text() const {
+  return std::to_string(first_pid) + ":" + std::to_string(start_ns);
+}
+
+std::optional<Identity> Identity::parse(std::string_view text) {
+  const size_t colon = text.find(':');
+  if (colon == std::string_view::npos) return std::nullopt;
+  const auto pid = whole_text_as<int32_t>(text.substr(0, colon));
+  const auto start = whole_text_as<int64_t>(text.substr(colon + 1));
+  if (!pid || !start || *pid <= 0 || *start < 0) return std::nullopt;
+  return Identity{*pid, *start};
+}
+
+Environment Environment::of_this_process() {
+  Environment environment;
+  for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
+    environment.entries_.emplace_back(*entry);
+  }
+  return environment;
+}
+
+std::string_view Environment::operator[](std::string_view name) const {
+  std::string_view value;
+  for (const std::string_view entry : entries_) {
+    if (entry_is_named(entry, name)) value = entry.substr(name.size() + 1);
+  }
+  return value;
+}
+
+void Environment::set(std::string_view name, std::string_view value) {
+  std::string entry = std::string(name).append("=").append(value);
+  remove(name);
+  entries_.push_back(std::move(entry));
+}
+
+void Environment::remove(std::string_view name) {
+  std::erase_if(entries_, [&](const std::string& entry) { return entry_is_named(entry, name); });
+}
+
+std::vector<char*> Environment::pointers() {
+  std::vector<char*> list(entries_.size() + 1, nullptr);
+  std::ranges::transform(entries_, list.begin(), [](std::string& entry) { return entry.data(); });
+  return list;
+}
+
+Options read_options(const Environment& environment) {
+  Options options{
+      .delay_ns = read_scaled(environment, "STEPSCOPE_DELAY", 1e9),
+      .duration_ns = read_scaled(environment, "STEPSCOPE_DURATION", 1e9),
+      .every_ns = read_scaled(environment, "STEPSCOPE_EVERY", 1e9),
+      .skip_steps = read_count(environment, "STEPSCOPE_SKIP_STEPS"),
+      .take_steps = read_count(environment, "STEPSCOPE_TAKE_STEPS"),
+      .profiler_api = read_choice(environment, "STEPSCOPE_PROFILER_API"),
+      .whole_graphs = read_choice(environment, "STEPSCOPE_GRAPHS", "nodes", "whole"),
+      .stacks = read_choice(environment, "STEPSCOPE_STACKS"),
+      .force = read_choice(environment, "STEPSCOPE_FORCE"),
+      .max_disk_bytes = read_scaled(environment, "STEPSCOPE_MAX_DISK_MB", 1e6),
+  };
+  const std::string_view marker = environment["STEPSCOPE_STEP_MARKER"];
+  if (!marker.empty()) options.step_marker = marker;
+  if (options.every_ns > 0) {
+    constexpr int64_t kDefaultCapBytes = 256'000'000;
+    if (options.duration_ns == 0) options.duration_ns = options.every_ns / 100;
+    if (options.max_disk_bytes == 0) options.max_disk_bytes = kDefaultCapBytes;
+    if (options.duration_ns >= options.every_ns) {
+      throw std::invalid_argument("a window's duration must be shorter than the interval");
+    }
+  }
+  return options;
+}
+
+Rank read_rank(const Environment& environment) {
+  // Innermost launcher first: torchrun may itself run under Slurm.
+  constexpr std::array<std::array<const char*, 2>, 5> kVariables = {{
+      {"RANK", "WORLD_SIZE"},
+      {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"},
+      {"MV2_COMM_WORLD_RANK", "MV2_COMM_WORLD_SIZE"},
+      {"PMI_RANK", "PMI_SIZE"},
+      {"SLURM_PROCID", "SLURM_NTASKS"},
+  }};
+  for (const auto& [rank_name, size_name] : kVariables) {
+    const int32_t rank = whole_text_as<int32_t>(environment[rank_name]).value_or(-1);
+    const int32_t size = whole_text_as<int32_t>(environment[size_name]).value_or(-1);
+    if (rank >= 0) return {rank, size > rank ? size : -1};
+  }
+  return {};
+}
+
+std::string with_rank(std::string pattern, int32_t rank) {
+  for (size_t at = pattern.find("%r"); at != std::string::npos; at = pattern.find("%r", at)) {
+    pattern.replace(at, 2, std::to_string(std::max(rank, 0)));
+  }
+  return pattern;
+}
+
+int64_t now_ns() {
+  timespec time{};
+  clock_gettime(CLOCK_REALTIME, &time);
+  return time.tv_sec * 1'000'000'000 + time.tv_nsec;
+}
+
+}  // namespace stepscope::job

@@ -1,0 +1,85 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+// How the processes of a job and its converter find each other, and the options that they share.
+namespace stepscope::job {
+
+inline constexpr const char* kOutputVariable = "STEPSCOPE_OUTPUT";
+inline constexpr const char* kCudaInjectionVariable = "CUDA_INJECTION64_PATH";
+inline constexpr const char* kNvtxInjectionVariable = "NVTX_INJECTION64_PATH";
+inline constexpr const char* kIdentityVariable = "STEPSCOPE_JOB";  // Holds an Identity.
+inline constexpr const char* kSpoolVariable = "STEPSCOPE_SPOOL";   // Set if `record` converts.
+inline constexpr const char* kDefaultOutput = "stepscope.db";
+inline constexpr const char* kCollectorFileName = "libstepscope_collector.so";
+
+// In the folder OUTPUT.spool, a process holds a POSIX lock on the file that it writes. The
+// converter holds a flock on the lock file, whose text is the job's Identity. A job's first process
+// creates a leaving file when it exits, and waits until the converter removes that.
+inline constexpr std::string_view kSpoolSuffix = ".spool";
+inline constexpr std::string_view kLockFileName = "lock";
+inline constexpr std::string_view kLeavingPrefix = "leaving-";
+inline constexpr int kConverterLockDescriptor = 3;
+inline constexpr const char* kConverterFlag = "--convert-for-collector";
+
+struct Identity {
+  int64_t first_pid = 0;
+  int64_t start_ns = 0;
+
+  std::string text() const;
+  static std::optional<Identity> parse(std::string_view text);
+};
+
+// "NAME=value" entries, of which the last of a name counts.
+class Environment {
+ public:
+  static Environment of_this_process();
+
+  std::string_view operator[](std::string_view name) const;  // Empty if it is not set.
+  void set(std::string_view name, std::string_view value);
+  void remove(std::string_view name);
+  std::vector<char*> pointers();  // For exec; valid until the next change.
+
+ private:
+  std::vector<std::string> entries_;
+};
+
+// Tracing is on while all of the conditions that are set hold. 0 means that one is not set.
+struct Options {
+  int64_t delay_ns = 0;  // From the start of the job.
+  int64_t duration_ns = 0;
+  int64_t every_ns = 0;
+  int64_t skip_steps = 0;
+  int64_t take_steps = 0;
+  std::string step_marker = "step";
+  bool profiler_api = false;  // Trace only between cudaProfilerStart and cudaProfilerStop.
+  bool whole_graphs = false;
+  bool stacks = false;
+  bool force = false;
+  int64_t max_disk_bytes = 0;  // For each process.
+
+  // Whether new windows push old ones out of the spool, so that converting must wait for the end.
+  bool discards_old_windows() const { return every_ns > 0; }
+};
+
+// Throws std::invalid_argument, whose text names the variable.
+Options read_options(const Environment& environment);
+
+struct Rank {
+  int32_t rank = -1;
+  int32_t world_size = -1;
+};
+
+// As torchrun, Open MPI, MPICH or Slurm tell it.
+Rank read_rank(const Environment& environment);
+
+// Replaces each %r, with 0 if the rank is unknown.
+std::string with_rank(std::string pattern, int32_t rank);
+
+int64_t now_ns();
+
+}  // namespace stepscope::job

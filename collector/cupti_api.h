@@ -1,0 +1,72 @@
+#pragma once
+
+#include <cupti_activity.h>
+#include <cupti_callbacks.h>
+
+#include <string>
+#include <vector>
+
+#include "contract/cupti_search.h"
+
+namespace stepscope::collector {
+
+// The functions of whichever CUPTI the process has.
+struct CuptiApi {
+  // Throws std::runtime_error if there is none that we can use.
+  static CuptiApi load();
+
+  std::string describe(CUptiResult result) const;
+
+  CuptiLibrary library;
+  decltype(&cuptiActivityRegisterCallbacks) register_callbacks;
+  decltype(&cuptiActivityEnable) enable;
+  decltype(&cuptiActivityDisable) disable;
+  decltype(&cuptiActivityFlushAll) flush_all;
+  decltype(&cuptiActivityGetNextRecord) next_record;
+  decltype(&cuptiActivityGetNumDroppedRecords) dropped_records;
+  decltype(&cuptiSetThreadIdType) set_thread_id_type;
+  decltype(&cuptiGetCallbackName) callback_name;
+  decltype(&cuptiGetResultString) result_string;
+  decltype(&cuptiSubscribe) subscribe;
+  decltype(&cuptiUnsubscribe) unsubscribe;
+  decltype(&cuptiEnableCallback) enable_callback;
+
+  // Null before CUDA 12.5.
+  CUptiResult (*enable_runtime_call)(CUpti_CallbackId, uint8_t);
+  CUptiResult (*enable_driver_call)(CUpti_CallbackId, uint8_t);
+};
+
+// What the collector does on entering or leaving a call, besides tracing it.
+enum class CallRole : uint8_t { kNone, kSync, kProfilerStart, kProfilerStop, kTeardown };
+
+struct CallInfo {
+  const char* name = nullptr;
+  bool traced = false;
+  CallRole role = CallRole::kNone;
+};
+
+// Every call of the runtime or the driver API by its id. They are chosen by name, so those of a
+// CUPTI newer than our headers are found too.
+class CallTable {
+ public:
+  CallTable(const CuptiApi& api, CUpti_CallbackDomain domain);
+
+  CUpti_CallbackDomain domain() const { return domain_; }
+  CUpti_CallbackId size() const { return static_cast<CUpti_CallbackId>(calls_.size()); }
+  CallInfo operator[](CUpti_CallbackId id) const { return id < size() ? calls_[id] : CallInfo(); }
+
+ private:
+  CUpti_CallbackDomain domain_;
+  std::vector<CallInfo> calls_;
+};
+
+struct Cupti {
+  CuptiApi api = CuptiApi::load();
+  CallTable runtime_calls{api, CUPTI_CB_DOMAIN_RUNTIME_API};
+  CallTable driver_calls{api, CUPTI_CB_DOMAIN_DRIVER_API};
+
+  // From CUDA 12.4.
+  bool records_spin_waits() const { return api.library.api_version >= 22; }
+};
+
+}  // namespace stepscope::collector

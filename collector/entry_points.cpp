@@ -1,0 +1,58 @@
+// All the ways in: the loader, the CUDA driver and NVTX.
+
+#include <dlfcn.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "guest.h"
+#include "nvtx.h"
+#include "session.h"
+#include "spool_folder.h"
+
+namespace stepscope::collector {
+namespace {
+
+void (*next_exit)(int) = nullptr;
+
+[[gnu::constructor]] void on_load() {
+  next_exit = reinterpret_cast<void (*)(int)>(dlsym(RTLD_NEXT, "_exit"));
+  guarded(prepare_environment);
+}
+
+// Runs after all exit handlers and the destructors of the program's own objects.
+[[gnu::destructor]] void on_unload() {
+  if (Session* session = Session::current()) session->finish(Session::Ending::kProcess);
+  wait_for_recording();
+}
+
+}  // namespace
+
+extern "C" {
+
+[[gnu::visibility("default")]] int InitializeInjection() {
+  guarded([] {
+    if (Session* session = Session::start_once(/*for_cuda=*/true)) session->attach_cuda();
+  });
+  return 1;
+}
+
+[[gnu::visibility("default")]] int InitializeInjectionNvtx2(
+    const void* (*get_export_table)(unsigned)) {
+  bool installed = false;
+  guarded([&] {
+    Session::start_once(/*for_cuda=*/false);
+    installed = install_nvtx_handlers(get_export_table);
+  });
+  return installed ? 1 : 0;
+}
+
+}  // extern "C"
+}  // namespace stepscope::collector
+
+// Some shells always leave this way, and a script's recording should be complete when it returns.
+extern "C" [[gnu::visibility("default")]] void _exit(int status) {
+  using namespace stepscope::collector;
+  if (Session::current() == nullptr) wait_for_recording();
+  if (next_exit != nullptr) next_exit(status);
+  for (;;) syscall(SYS_exit_group, status);
+}

@@ -1,0 +1,76 @@
+#include "guest.h"
+
+#include <pthread.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+#include <array>
+#include <atomic>
+#include <csignal>
+#include <system_error>
+#include <thread>
+
+namespace stepscope::collector {
+namespace {
+
+thread_local uint32_t cached_thread_id = 0;
+
+class AllSignalsBlocked {
+ public:
+  AllSignalsBlocked() {
+    sigset_t all;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before_);
+  }
+  ~AllSignalsBlocked() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
+
+ private:
+  sigset_t before_{};
+};
+
+iovec piece_of(std::string_view text) {
+  return {const_cast<char*>(text.data()), text.size()};
+}
+
+}  // namespace
+
+void warn(std::string_view message, std::string_view detail) noexcept {
+  const std::array pieces = {piece_of("stepscope: "), piece_of(message), piece_of(detail),
+                             piece_of("\n")};
+  [[maybe_unused]] const ssize_t written = writev(STDERR_FILENO, pieces.data(), pieces.size());
+}
+
+void warn_of_failure_once(const char* what) noexcept {
+  static std::atomic<bool> warned = false;
+  if (!warned.exchange(true)) warn("the collector failed, and the program runs on: ", what);
+}
+
+std::string describe_errno(int number) {
+  return std::generic_category().message(number);
+}
+
+void start_thread(const char* name, std::function<void()> body) {
+  const AllSignalsBlocked inherited_by_the_thread;
+  std::thread([name, body = std::move(body)] {
+    pthread_setname_np(pthread_self(), name);
+    body();
+  }).detach();
+}
+
+uint32_t current_thread_id() {
+  if (cached_thread_id == 0) cached_thread_id = static_cast<uint32_t>(syscall(SYS_gettid));
+  return cached_thread_id;
+}
+
+void forget_thread_id_after_fork() {
+  cached_thread_id = 0;
+}
+
+int64_t monotonic_ns() {
+  timespec time{};
+  clock_gettime(CLOCK_MONOTONIC, &time);
+  return time.tv_sec * kSecond + time.tv_nsec;
+}
+
+}  // namespace stepscope::collector

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cerrno>
+#include <cstdint>
+#include <ctime>
+#include <exception>
+#include <functional>
+#include <string>
+#include <string_view>
+
+// Manners for code that runs inside someone else's process.
+namespace stepscope::collector {
+
+inline constexpr int64_t kMicrosecond = 1'000;
+inline constexpr int64_t kMillisecond = 1'000'000;
+inline constexpr int64_t kSecond = 1'000'000'000;
+
+// One line to stderr.
+void warn(std::string_view message, std::string_view detail = {}) noexcept;
+void warn_of_failure_once(const char* what) noexcept;
+std::string describe_errno(int number);
+
+// Wraps whatever the host or CUPTI calls: no exception gets out, and errno stays the host's.
+template <typename Action>
+void guarded(const Action& action) noexcept {
+  const int host_errno = errno;
+  try {
+    action();
+  } catch (const std::exception& failure) {
+    warn_of_failure_once(failure.what());
+  }
+  errno = host_errno;
+}
+
+// A detached thread that takes no signal.
+void start_thread(const char* name, std::function<void()> body);
+
+uint32_t current_thread_id();
+void forget_thread_id_after_fork();
+
+int64_t monotonic_ns();
+
+// Polls until the condition holds or the time is up. Safe in a signal handler if the condition is.
+template <typename Condition>
+bool wait_until(const Condition& condition, int64_t limit_ns) {
+  const int64_t start_ns = monotonic_ns();
+  while (!condition()) {
+    const int64_t waited_ns = monotonic_ns() - start_ns;
+    if (waited_ns >= limit_ns) return false;
+    const timespec pause{0, waited_ns < 20 * kMillisecond ? kMillisecond : 5 * kMillisecond};
+    nanosleep(&pause, nullptr);
+  }
+  return true;
+}
+
+}  // namespace stepscope::collector

@@ -1,0 +1,279 @@
+#include "session.h"
+
+#include <dlfcn.h>
+#include <pthread.h>
+#include <sched.h>
+#include <unistd.h>
+
+#include <cstdlib>
+#include <new>
+#include <utility>
+
+#include "devices.h"
+#include "guest.h"
+#include "redirect.h"
+#include "spool_folder.h"
+
+namespace stepscope::collector {
+namespace {
+
+std::mutex start_lock;
+bool start_was_tried = false;
+bool is_forked_child = false;
+
+spool::Process describe_process(const job::Environment& environment, int64_t job_start_ns) {
+  const job::Rank rank = job::read_rank(environment);
+  return {job_start_ns, job::now_ns(), getpid(), rank.rank, rank.world_size};
+}
+
+template <Session::Ending kStage>
+void finish_current_session() {
+  if (Session* session = Session::current()) session->finish(kStage);
+}
+
+void finish_with_python() {
+  const auto is_running = reinterpret_cast<int (*)()>(dlsym(RTLD_DEFAULT, "Py_IsInitialized"));
+  const auto at_exit = reinterpret_cast<int (*)(void (*)())>(dlsym(RTLD_DEFAULT, "Py_AtExit"));
+  if (is_running != nullptr && at_exit != nullptr && is_running() != 0) {
+    at_exit(finish_current_session<Session::Ending::kInterpreter>);
+  }
+}
+
+}  // namespace
+
+std::atomic<Session*> Session::current_session = nullptr;
+
+Session::Session(const job::Environment& environment, job::Options options, int64_t job_start_ns)
+    : options_(std::move(options)),
+      schedule_(options_, job_start_ns),
+      writer_(join_spool_folder(environment, options_),
+              describe_process(environment, job_start_ns)),
+      stalls_(writer_, options_.stacks),
+      window_(schedule_.window_at(job::now_ns())),
+      clock_offset_ns_(job::now_ns() - monotonic_ns()) {
+  sem_init(&wake_pacer_, 0, 0);
+  if (const char* reason = schedule_.reason_to_pause(job::now_ns())) {
+    mark_tracing(job_start_ns, reason);
+  }
+}
+
+Session* Session::start_once(bool for_cuda) {
+  const std::lock_guard guard(start_lock);
+  if (is_forked_child && !for_cuda) return current();
+  if (std::exchange(start_was_tried, true)) return current();
+  if (!is_forked_child) pthread_atfork(nullptr, nullptr, forget_after_fork);
+  try {
+    const auto environment = job::Environment::of_this_process();
+    const auto identity = job::Identity::parse(environment[job::kIdentityVariable]);
+    auto* session = new Session(environment, job::read_options(environment),
+                                identity ? identity->start_ns : job::now_ns());
+    session->writer_.start();
+    start_thread("stepscope-pace", [session] { session->pace(); });
+    current_session = session;
+    finish_with_python();
+  } catch (const std::exception& failure) {
+    warn("not recording: ", failure.what());
+  }
+  return current();
+}
+
+// The child has none of our threads, and CUPTI hangs in it. If its parent had not started CUDA, it
+// may do so itself, and then gets a session of its own.
+void Session::forget_after_fork() {
+  if (Session* parents = current_session.exchange(nullptr)) parents->writer_.close_after_fork();
+  new (&start_lock) std::mutex;
+  start_was_tried = false;
+  is_forked_child = true;
+  forget_thread_id_after_fork();
+}
+
+void Session::attach_cuda() {
+  const std::lock_guard guard(control_);
+  if (std::exchange(cuda_attached_, true)) return;
+  try {
+    share_.emplace(writer_, options_.whole_graphs, on_call);
+  } catch (const std::runtime_error& failure) {
+    give_up_on_cuda(failure.what());
+    return;
+  }
+  cupti_ = &share_->cupti();
+  cuda_usable_ = true;
+  reconsider_locked();
+  if (!cuda_usable_) return;
+  describe_cuda();
+  if (!watch_other_clients(share_->cupti().api.library, on_other_client)) {
+    warn("another profiler cannot be run in this process while it is being recorded");
+  }
+  if (void* driver = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD)) {
+    const bool ok = redirect_import(driver, "sched_yield", reinterpret_cast<void*>(&yield_in_driver));
+    if (std::getenv("X_DEBUG")) warn("yield hook ", std::to_string(ok) + " " + share_->cupti().api.library.path);
+  }
+  // After CUPTI has set its own handlers, so that ours runs before them.
+  std::atexit(finish_current_session<Ending::kCuda>);
+}
+
+void Session::describe_cuda() {
+  const auto set = [&](std::string_view key, std::string_view value) {
+    writer_.describe(spool::Setting{}, {key, value});
+  };
+  const Cupti& cupti = share_->cupti();
+  if (const int driver = loaded_driver_version()) set("driver_version", cuda_version_text(driver));
+  set("cupti_version", std::to_string(cupti.api.library.api_version));
+  set("spin_waits", cupti.records_spin_waits() ? "1" : "0");
+  set("graphs", options_.whole_graphs ? "whole" : "nodes");
+}
+
+void Session::give_up_on_cuda(std::string_view problem) {
+  cuda_usable_ = false;
+  warn("GPU work is not being recorded: ", problem);
+  writer_.add_note("cupti-unavailable", "GPU work was not recorded: " + std::string(problem) + ".",
+                   1, /*records_lost=*/true);
+}
+
+int Session::yield_in_driver() {
+  Session* session = current();
+  if (session == nullptr || !session->is_recording()) return sched_yield();
+  guarded([&] { session->stalls_.yield_in_driver(); });
+  return 0;
+}
+
+void Session::on_call(void*, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) {
+  Session* session = current();
+  const Cupti* cupti = session != nullptr ? session->cupti_.load() : nullptr;
+  if (cupti == nullptr) return;
+  for (const CallTable* calls : {&cupti->runtime_calls, &cupti->driver_calls}) {
+    if (calls->domain() != domain) continue;
+    const auto site = static_cast<const CUpti_CallbackData*>(data)->callbackSite;
+    guarded([&] { session->handle_call((*calls)[id].role, site == CUPTI_API_ENTER); });
+  }
+}
+
+void Session::handle_call(CallRole role, bool entering) {
+  if (role == CallRole::kSync) {
+    entering ? stalls_.enter_sync() : stalls_.leave_sync();
+  } else if (role == CallRole::kTeardown) {
+    const std::lock_guard guard(control_);
+    if (entering && cuda_usable_) share_->tend();
+  } else if (role != CallRole::kNone && !entering && options_.profiler_api) {
+    schedule_.set_profiler_started(role == CallRole::kProfilerStart);
+    reconsider();
+  }
+}
+
+void Session::on_other_client(const OtherClientChange& change) {
+  Session* session = current();
+  if (session == nullptr) return;
+  const std::lock_guard guard(session->control_);
+  change(session->share_->other_client());
+  session->reconsider_locked();
+}
+
+void Session::reconsider() {
+  const std::lock_guard guard(control_);
+  reconsider_locked();
+}
+
+const char* Session::reason_to_pause(int64_t now_ns) {
+  if (writer_.failed()) return "the spool could not be written";
+  if (cuda_usable_ && share_->other_client().wants_activity) {
+    return "another profiler was using CUPTI";
+  }
+  if (const char* reason = schedule_.reason_to_pause(now_ns)) return reason;
+  // Half of the cap is for the window that is being written, and half for earlier ones.
+  const int64_t cap_bytes = options_.max_disk_bytes / (options_.discards_old_windows() ? 2 : 1);
+  if (const int64_t window = schedule_.window_at(now_ns); window != window_) {
+    window_ = window;
+    writer_.start_segment(cap_bytes);
+    if (pause_reason_ == nullptr) mark_tracing(now_ns, nullptr);
+  }
+  if (cap_bytes > 0 && writer_.segment_bytes() >= cap_bytes) return "the disk cap was reached";
+  return nullptr;
+}
+
+// A window counts from when everything is on until anything is off.
+void Session::reconsider_locked() {
+  if (ending_reached_ >= Ending::kCuda) return;
+  const int64_t now_ns = job::now_ns();
+  const char* reason = reason_to_pause(now_ns);
+  if (reason != nullptr && reason != pause_reason_) mark_tracing(now_ns, reason);
+  if (cuda_usable_) {
+    try {
+      share_->arrange(reason == nullptr && ending_reached_ == Ending::kNone);
+    } catch (const std::runtime_error& failure) {
+      share_->finish(0);
+      give_up_on_cuda(failure.what());
+    }
+  }
+  if (reason == nullptr && pause_reason_ != nullptr) mark_tracing(job::now_ns(), nullptr);
+}
+
+void Session::mark_tracing(int64_t time_ns, const char* reason) {
+  writer_.add(spool::Tracing{time_ns}, {reason != nullptr ? reason : ""});
+  pause_reason_ = reason;
+  recording_ = reason == nullptr;
+}
+
+void Session::pace() {
+  const int64_t kFlushPeriodNs = (std::getenv("X_MS") ? std::atoi(std::getenv("X_MS")) : 100) * kMillisecond;
+  while (ending_reached_ != Ending::kProcess) {
+    const int64_t wake_ns =
+        monotonic_ns() + std::min(kFlushPeriodNs, schedule_.time_to_next_change_ns(job::now_ns()));
+    const timespec wake_time{wake_ns / kSecond, wake_ns % kSecond};
+    sem_clockwait(&wake_pacer_, CLOCK_MONOTONIC, &wake_time);
+    guarded([&] {
+      const Ending requested = ending_requested_;
+      requested > ending_reached_ ? wind_down(requested) : tick();
+    });
+  }
+}
+
+void Session::tick() {
+  if (ending_reached_ >= Ending::kCuda) return;
+  bool cuda_is_at_work = false;
+  {
+    const std::lock_guard guard(control_);
+    if (ending_reached_ == Ending::kInterpreter) {
+      // A program that embeds Python may go on without it.
+      if (job::now_ns() - wound_down_at_ns_ < kSecond) return;
+      if (pause_reason_ == nullptr) mark_tracing(wound_down_at_ns_, "Python was shutting down");
+      Ending only_the_interpreter = Ending::kInterpreter;
+      ending_requested_.compare_exchange_strong(only_the_interpreter, Ending::kNone);
+      ending_reached_ = Ending::kNone;
+    }
+    reconsider_locked();
+    if (cuda_usable_) share_->tend();
+    cuda_is_at_work = cuda_usable_ && share_->tracer().has_seen_activity();
+  }
+  if (cuda_is_at_work && !devices_described_) devices_described_ = describe_devices(writer_);
+  stalls_.flush(/*all=*/false);
+  watch_clock();
+}
+
+void Session::watch_clock() {
+  const int64_t before_ns = monotonic_ns();
+  const int64_t offset_ns = job::now_ns() - before_ns;
+  if (monotonic_ns() - before_ns > 100 * kMicrosecond) return;  // We were interrupted.
+  if (std::abs(offset_ns - std::exchange(clock_offset_ns_, offset_ns)) < kMillisecond) return;
+  writer_.add_note("clock-stepped", "The system clock was set; times across that moment are wrong.",
+                   1, /*records_lost=*/false);
+}
+
+void Session::finish(Ending ending) {
+  if (ending > ending_requested_) ending_requested_ = ending;
+  sem_post(&wake_pacer_);
+  wait_until([&] { return ending_reached_ >= ending; }, 8 * kSecond);
+}
+
+void Session::wind_down(Ending ending) {
+  const std::lock_guard guard(control_);
+  wound_down_at_ns_ = job::now_ns();
+  if (cuda_usable_ && ending_reached_ < Ending::kCuda) {
+    share_->finish(kSecond);
+    if (!devices_described_) devices_described_ = describe_devices(writer_);
+  }
+  stalls_.flush(/*all=*/true);
+  writer_.mark_end(/*forever=*/ending == Ending::kProcess);
+  ending_reached_ = ending;
+}
+
+}  // namespace stepscope::collector

@@ -1,0 +1,153 @@
+#include "stall_monitor.h"
+
+#include <link.h>
+#include <sched.h>
+#include <sys/resource.h>
+#include <unistd.h>
+#include <unwind.h>
+
+#include <array>
+#include <climits>
+#include <span>
+
+#include "contract/job.h"
+#include "guest.h"
+
+namespace stepscope::collector {
+namespace {
+
+// The driver yields again within a fraction of this, and the next launch takes longer.
+constexpr int64_t kLongestPauseInSpin = 2 * kMicrosecond;
+constexpr int64_t kShortestSpin = 10 * kMicrosecond;
+constexpr int64_t kShortestLongWait = 100 * kMicrosecond;
+
+std::string capture_stack() {
+  struct Frames {
+    std::array<uint64_t, 128> addresses{};
+    size_t count = 0;
+  } frames;
+  const auto add = [](_Unwind_Context* context, void* argument) {
+    auto& found = *static_cast<Frames*>(argument);
+    const uint64_t address = _Unwind_GetIP(context);
+    if (address != 0) found.addresses[found.count++] = address;
+    return found.count < found.addresses.size() ? _URC_NO_REASON : _URC_END_OF_STACK;
+  };
+  _Unwind_Backtrace(add, &frames);
+  return std::string(spool::bytes_of(frames.addresses).substr(0, frames.count * sizeof(uint64_t)));
+}
+
+using LoadedModules = std::vector<std::pair<spool::Module, std::string>>;
+
+int add_loaded_module(dl_phdr_info* object, size_t, void* list) noexcept {
+  spool::Module module{.bias = object->dlpi_addr, .start = UINT64_MAX, .end = 0};
+  for (const Elf64_Phdr& segment : std::span(object->dlpi_phdr, object->dlpi_phnum)) {
+    if (segment.p_type != PT_LOAD) continue;
+    module.start = std::min(module.start, module.bias + segment.p_vaddr);
+    module.end = std::max(module.end, module.bias + segment.p_vaddr + segment.p_memsz);
+  }
+  guarded([&] { static_cast<LoadedModules*>(list)->emplace_back(module, object->dlpi_name); });
+  return 0;
+}
+
+}  // namespace
+
+thread_local int StallMonitor::sync_depth = 0;
+thread_local StallMonitor::Usage StallMonitor::sync_start;
+
+StallMonitor::Usage StallMonitor::Usage::of_this_thread() {
+  rusage usage{};
+  getrusage(RUSAGE_THREAD, &usage);  // Its times lag by up to a scheduler tick.
+  timespec cpu{};
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &cpu);
+  return {job::now_ns(), cpu.tv_sec * kSecond + cpu.tv_nsec, usage.ru_nvcsw, usage.ru_nivcsw};
+}
+
+void StallMonitor::yield_in_driver() {
+  thread_local int64_t returned_ns = 0;
+  thread_local Usage first;
+  thread_local bool has_stack = false;
+  if (sync_depth > 0) {
+    sched_yield();
+    return;
+  }
+  const bool is_new = job::now_ns() - returned_ns > kLongestPauseInSpin;
+  if (is_new) {
+    first = Usage::of_this_thread();
+    has_stack = false;
+  }
+  sched_yield();
+  const Usage last = Usage::of_this_thread();
+  std::string stack;
+  if (with_stacks_ && !has_stack && last.time_ns - first.time_ns >= kShortestLongWait) {
+    stack = capture_stack();
+    has_stack = true;
+  }
+  if (last.time_ns - first.time_ns >= kShortestSpin) {
+    const std::lock_guard guard(lock_);
+    Wait& spin = spins_by_thread_[current_thread_id()];
+    if (spin.first.time_ns != first.time_ns) {
+      if (spin.is_spin) close(std::move(spin));
+      spin = {.first = first, .tid = current_thread_id(), .is_spin = true};
+    }
+    spin.last = last;
+    if (!stack.empty()) spin.stack = std::move(stack);
+  }
+  returned_ns = job::now_ns();
+}
+
+void StallMonitor::enter_sync() {
+  if (sync_depth++ == 0) sync_start = Usage::of_this_thread();
+}
+
+void StallMonitor::leave_sync() {
+  if (sync_depth == 0 || --sync_depth > 0) return;
+  if (job::now_ns() - sync_start.time_ns < kShortestLongWait) return;
+  Wait wait{sync_start, Usage::of_this_thread(), current_thread_id()};
+  if (with_stacks_) wait.stack = capture_stack();
+  const std::lock_guard guard(lock_);
+  close(std::move(wait));
+}
+
+void StallMonitor::close(Wait wait) {
+  constexpr size_t kMostUnwritten = 1 << 14;
+  if (ended_.size() < kMostUnwritten) ended_.push_back(std::move(wait));
+}
+
+void StallMonitor::flush(bool all) {
+  std::vector<Wait> ended;
+  {
+    const std::lock_guard guard(lock_);
+    const int64_t quiet_since_ns = job::now_ns() - 50 * kMillisecond;
+    for (auto entry = spins_by_thread_.begin(); entry != spins_by_thread_.end();) {
+      const bool is_over = all || entry->second.last.time_ns < quiet_since_ns;
+      if (is_over) close(std::move(entry->second));
+      entry = is_over ? spins_by_thread_.erase(entry) : std::next(entry);
+    }
+    ended.swap(ended_);
+  }
+  if (with_stacks_ && !ended.empty()) describe_new_modules();
+  for (const auto& [first, last, tid, is_spin, stack] : ended) {
+    const spool::Stall stall{
+        first.time_ns,
+        last.time_ns,
+        last.cpu_ns - first.cpu_ns,
+        static_cast<int32_t>(last.voluntary_switches - first.voluntary_switches),
+        static_cast<int32_t>(last.involuntary_switches - first.involuntary_switches),
+        tid,
+        is_spin};
+    writer_.try_add(stall, {stack});
+  }
+}
+
+void StallMonitor::describe_new_modules() {
+  LoadedModules modules;
+  dl_iterate_phdr(add_loaded_module, &modules);
+  for (const auto& [module, name] : modules) {
+    if (!described_modules_.emplace(module.start, name).second) continue;
+    std::array<char, PATH_MAX> path{};
+    const bool found = realpath(name.empty() ? "/proc/self/exe" : name.c_str(), path.data());
+    writer_.describe(module, {found ? path.data() : name});
+  }
+}
+
+}  // namespace stepscope::collector
