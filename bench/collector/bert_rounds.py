@@ -1,0 +1,60 @@
+"""Trains BERT-large in PyTorch. For each line on stdin it runs one round of steps, and prints the
+nanoseconds a step."""
+
+import argparse
+import contextlib
+import sys
+import time
+
+import torch
+from torch.profiler import ProfilerActivity, profile
+from transformers import BertConfig, BertForMaskedLM
+
+
+class Training:
+    def __init__(self, batch: int, sequence: int, layers: int = 24) -> None:
+        config = BertConfig(
+            hidden_size=1024,
+            num_hidden_layers=layers,
+            num_attention_heads=16,
+            intermediate_size=4096,
+            attn_implementation="eager",
+        )
+        with torch.device("cuda"):
+            self.model = BertForMaskedLM(config).train()
+        self.optimizer = torch.optim.AdamW(self.model.parameters(), lr=1e-5, fused=True)
+        self.tokens = torch.randint(config.vocab_size, (batch, sequence))
+
+    def step(self) -> None:
+        with torch.cuda.nvtx.range("step"):
+            tokens = self.tokens.cuda()
+            with torch.autocast("cuda", dtype=torch.bfloat16):
+                loss = self.model(input_ids=tokens, labels=tokens).loss
+            loss.backward()
+            self.optimizer.step()
+            self.optimizer.zero_grad()
+            loss.item()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--torch-profiler", action="store_true", help="trace CUDA with it")
+    arguments = parser.parse_args()
+    training = Training(batch=8, sequence=128)
+    with contextlib.ExitStack() as stack:
+        if arguments.torch_profiler:
+            stack.enter_context(profile(activities=[ProfilerActivity.CUDA]))
+        for line in sys.stdin:
+            if line.startswith("q"):
+                stack.pop_all()  # Nobody will read the profile, and working it out is slow.
+                break
+            batch, sequence, steps = map(int, line.split())
+            training.tokens = torch.randint(30522, (batch, sequence))
+            start_ns = time.perf_counter_ns()
+            for _ in range(steps):
+                training.step()
+            print("round_ns", (time.perf_counter_ns() - start_ns) / steps, flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,158 @@
+"""Measures what tracing costs, on a GPU: bare, the CUPTI floor, Stepscope, nsys and torch.profiler.
+
+One process for each tool stays alive, and they take turns at short rounds in shuffled order, so
+that a drift of the machine reaches all alike. Each process has a speed of its own, so there are
+several of each, and the interval resamples both processes and rounds.
+"""
+
+import argparse
+import json
+import os
+import random
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+from dataclasses import dataclass, field
+from pathlib import Path
+
+Rounds = dict[str, list[list[float]]]  # By tool, then by process.
+
+
+@dataclass
+class Tool:
+    prefix: list[str] = field(default_factory=list)
+    environment: dict[str, str] = field(default_factory=dict)
+    suffix: list[str] = field(default_factory=list)
+
+
+class Worker:
+    def __init__(self, tool: Tool, program: list[str], output: Path) -> None:
+        prefix = [word.replace("OUTPUT", str(output)) for word in tool.prefix]
+        self.process = subprocess.Popen(
+            prefix + program + tool.suffix,
+            env=os.environ | tool.environment,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            text=True,
+        )
+
+    def send(self, line: str) -> None:
+        assert self.process.stdin
+        print(line, file=self.process.stdin, flush=True)
+
+    def receive(self) -> float:
+        assert self.process.stdout
+        for line in self.process.stdout:
+            if line.startswith("round_ns"):
+                return float(line.split()[1])
+        raise RuntimeError(f"{self.process.args!r} ended early")
+
+
+def known_tools(build: Path, nsys: str | None, workload: str) -> dict[str, Tool]:
+    record = [str(build / "bin/stepscope"), "record", "-o", "OUTPUT.db"]
+    floor = str(build / "bench/bin/libcupti_floor.so")
+    tools = {
+        "bare": Tool(),
+        "floor": Tool(environment={"CUDA_INJECTION64_PATH": floor}),
+        "stepscope": Tool([*record, "--"]),
+        "always-on": Tool([*record, "--every", "5", "--"]),
+        "between-windows": Tool([*record, "--every", "3600", "--duration", "2", "--"]),
+    }
+    if nsys:
+        flags = ["-t", "cuda,nvtx", "-s", "none", "--cpuctxsw=none", "--cuda-graph-trace=node"]
+        tools["nsys"] = Tool([nsys, "profile", *flags, "-o", "OUTPUT"])
+    if workload == "graph":
+        tools["whole-graphs"] = Tool([*record, "--graphs", "whole", "--"])
+    if workload == "bert":
+        tools["torch.profiler"] = Tool(suffix=["--torch-profiler"])
+    return tools
+
+
+def take_turns(workers: dict[str, list[Worker]], order: str, rounds: int) -> Rounds:
+    everyone = [worker for group in workers.values() for worker in group]
+    for worker in everyone:  # Two rounds of warm-up, all at once.
+        worker.send(f"{order}\n{order}")
+    for worker in everyone * 2:
+        worker.receive()
+    times: dict[Worker, list[float]] = {worker: [] for worker in everyone}
+    for _ in range(rounds):
+        for worker in random.sample(everyone, len(everyone)):
+            worker.send(order)
+            times[worker].append(worker.receive())
+    return {name: [times[worker] for worker in group] for name, group in workers.items()}
+
+
+def typical(processes: list[list[float]]) -> float:
+    """Means within a process, so that a cost that comes now and then counts in full."""
+    return statistics.median(statistics.fmean(rounds) for rounds in processes)
+
+
+def ratio_with_interval(times: Rounds, tool: str, base: str) -> str:
+    def resampled(name: str, picks: list[int]) -> float:
+        processes = random.choices(times[name], k=len(times[name]))
+        return typical([[rounds[pick] for pick in picks] for rounds in processes])
+
+    count = len(times[base][0])
+    draws = [random.choices(range(count), k=count) for _ in range(1000)]
+    ratios = sorted(resampled(tool, picks) / resampled(base, picks) - 1 for picks in draws)
+    ratio = typical(times[tool]) / typical(times[base]) - 1
+    return f"{ratio:+7.1%} ({ratios[25]:+.1%} to {ratios[974]:+.1%})"
+
+
+def print_table(title: str, times: Rounds) -> None:
+    bases = [base for base in ("bare", "floor") if base in times]
+    print(f"{title}: µs, then the change from {' and from '.join(bases)}, with 95% intervals")
+    for tool, processes in times.items():
+        changes = ["" if base == tool else ratio_with_interval(times, tool, base) for base in bases]
+        print(f"  {tool:16}{typical(processes) / 1e3:11.2f}", *(f"{text:28}" for text in changes))
+    sys.stdout.flush()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("workload", choices=["storm", "graph", "bert"])
+    parser.add_argument("--build", type=Path, default=Path("build"))
+    parser.add_argument("--nsys", default=shutil.which("nsys"))
+    parser.add_argument("--tools", help="names with commas between them; the default is all")
+    parser.add_argument("--processes", type=int, default=3, help="for each tool")
+    parser.add_argument("--rounds", type=int, default=20, help="for each process")
+    parser.add_argument("--gpu-bound-rounds", type=int, default=0, help="of bert at batch 64")
+    parser.add_argument("--json", type=Path, help="where to keep every round's time")
+    arguments = parser.parse_args()
+
+    build = arguments.build.resolve()
+    tools = known_tools(build, arguments.nsys, arguments.workload)
+    names = arguments.tools.split(",") if arguments.tools else list(tools)
+    program = [str(build / "bench/bin/launch_storm"), arguments.workload]
+    parts = {f"{arguments.workload}, a launch": ("", arguments.rounds)}
+    if arguments.workload == "bert":
+        program = [sys.executable, str(Path(__file__).with_name("bert_rounds.py"))]
+        parts = {
+            "BERT-large at batch 8, a step": ("8 128 2", arguments.rounds),
+            "BERT-large at batch 64, a step": ("64 256 1", arguments.gpu_bound_rounds),
+        }
+
+    results = {}
+    with tempfile.TemporaryDirectory() as folder:
+        copies = range(arguments.processes)
+        workers = {
+            name: [Worker(tools[name], program, Path(folder, f"{name}-{copy}")) for copy in copies]
+            for name in names
+        }
+        for title, (order, rounds) in parts.items():
+            if rounds > 0:
+                results[title] = take_turns(workers, order, rounds)
+                print_table(title, results[title])
+        if arguments.json:
+            arguments.json.write_text(json.dumps(results))
+        everyone = [worker for group in workers.values() for worker in group]
+        for worker in everyone:
+            worker.send("q")
+        for worker in everyone:
+            worker.process.communicate()
+
+
+if __name__ == "__main__":
+    main()

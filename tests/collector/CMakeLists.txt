@@ -1,0 +1,22 @@
+if(NOT TARGET stepscope_collector)
+  return()
+endif()
+
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
+add_library(scenario_actions OBJECT scenario/scenario.cpp scenario/rival_profiler.cpp)
+target_link_libraries(scenario_actions PUBLIC stepscope_cupti_headers Threads::Threads ${CMAKE_DL_LIBS})
+add_executable(scenario_driver scenario/driver_gpu.cpp)
+add_executable(scenario_runtime scenario/runtime_gpu.cu)
+target_link_libraries(scenario_driver PRIVATE scenario_actions)
+target_link_libraries(scenario_runtime PRIVATE scenario_actions)
+set_target_properties(scenario_runtime PROPERTIES CUDA_RUNTIME_LIBRARY Static)
+
+# Under their real names, in a folder that a test puts first on the library path.
+add_library(fake_driver SHARED fake/fake_driver.cpp)
+add_library(fake_cupti SHARED fake/fake_cupti.cpp)
+target_link_libraries(fake_driver PUBLIC stepscope_cupti_headers Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(fake_cupti PRIVATE fake_driver)
+set_target_properties(fake_driver PROPERTIES OUTPUT_NAME cuda SOVERSION 1)
+set_target_properties(fake_cupti PROPERTIES OUTPUT_NAME cupti SOVERSION ${CUDAToolkit_VERSION_MAJOR})
+set_target_properties(fake_driver fake_cupti PROPERTIES LIBRARY_OUTPUT_DIRECTORY
+                                                        ${PROJECT_BINARY_DIR}/tests/fake_cuda)

@@ -1,0 +1,262 @@
+#pragma GCC visibility push(default)
+#include <cuda.h>
+#pragma GCC visibility pop
+
+#include <cupti_driver_cbid.h>
+#include <dlfcn.h>
+#include <sched.h>
+
+#include <atomic>
+#include <cstdio>
+#include <cstring>
+#include <deque>
+#include <mutex>
+#include <thread>
+#include <vector>
+
+#include "fake_driver.h"
+
+#define CALL(name) CUPTI_DRIVER_TRACE_CBID_##name
+
+namespace fake {
+namespace {
+
+constexpr size_t kQueueLength = 1024;
+
+struct Gpu {
+  std::mutex lock;
+  std::deque<uint64_t> queued_ends_ns;
+  uint64_t busy_until_ns = 0;
+  std::vector<Work> graph;
+  bool capturing = false;
+  std::atomic<bool> faulted = false;
+  std::atomic<uint32_t> last_correlation = setting("FAKE_FIRST_CORRELATION", 1) - 1;
+  std::atomic<uintptr_t> last_stream = 6;
+  std::atomic<const Listener*> listener = nullptr;
+};
+
+Gpu& gpu() {
+  static auto* const only = new Gpu;
+  return *only;
+}
+
+template <typename Body>
+CUresult traced_call(CUpti_CallbackId id, const Body& body) {
+  Call call{id, ++gpu().last_correlation, now_ns()};
+  if (call.correlation == 0) call.correlation = ++gpu().last_correlation;
+  const Listener* listener = gpu().listener;
+  if (listener != nullptr) listener->enter(call);
+  body(call);
+  if (listener != nullptr) listener->leave(call);
+  return static_cast<CUresult>(call.result);
+}
+
+CUresult traced_call(CUpti_CallbackId id) {
+  return traced_call(id, [](Call&) {});
+}
+
+void wait_for_room(const Call& call) {
+  uint64_t room_at_ns = 0;
+  {
+    const std::lock_guard guard(gpu().lock);
+    if (gpu().queued_ends_ns.size() < kQueueLength) return;
+    room_at_ns = gpu().queued_ends_ns.front();
+    gpu().queued_ends_ns.pop_front();
+  }
+  const uint64_t start_ns = now_ns();
+  if (start_ns >= room_at_ns) return;
+  while (now_ns() < room_at_ns) sched_yield();
+  if (const Listener* listener = gpu().listener) listener->spin(call, start_ns);
+}
+
+void submit(Work work, const Call& call, CUstream stream) {
+  wait_for_room(call);
+  {
+    const std::lock_guard guard(gpu().lock);
+    if (gpu().capturing) return gpu().graph.push_back(work);
+    work.start_ns = std::max(gpu().busy_until_ns, now_ns());
+    gpu().busy_until_ns = work.start_ns + work.duration_ns;
+    gpu().queued_ends_ns.push_back(gpu().busy_until_ns);
+  }
+  work.correlation = call.correlation;
+  work.stream = static_cast<uint32_t>(reinterpret_cast<uintptr_t>(stream));
+  if (const Listener* listener = gpu().listener) listener->work(work);
+}
+
+CUresult submit_call(CUpti_CallbackId id, const Work& work, CUstream stream) {
+  return traced_call(id, [&](Call& call) { submit(work, call, stream); });
+}
+
+void wait_for_gpu(Call& call) {
+  std::unique_lock guard(gpu().lock);
+  const std::chrono::nanoseconds until(gpu().busy_until_ns);
+  guard.unlock();
+  std::this_thread::sleep_until(std::chrono::system_clock::time_point(until));
+  if (gpu().faulted) call.result = CUDA_ERROR_ILLEGAL_ADDRESS;
+}
+
+void set_capturing(bool on) {
+  const std::lock_guard guard(gpu().lock);
+  gpu().capturing = on;
+}
+
+}  // namespace
+
+void listen(const Listener* listener) {
+  gpu().listener = listener;
+}
+
+}  // namespace fake
+
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): cuda.h has its own style.
+using fake::Call;
+using fake::submit;
+using fake::submit_call;
+using fake::traced_call;
+
+CUresult cuInit(unsigned) {
+  if (const uint32_t failure = fake::setting("FAKE_INIT_ERROR", 0)) {
+    return static_cast<CUresult>(failure);
+  }
+  static std::once_flag once;
+  std::call_once(once, [] {
+    const char* path = std::getenv("CUDA_INJECTION64_PATH");
+    void* tool = path != nullptr ? dlopen(path, RTLD_LAZY) : nullptr;
+    if (tool != nullptr) reinterpret_cast<int (*)()>(dlsym(tool, "InitializeInjection"))();
+  });
+  return CUDA_SUCCESS;
+}
+
+CUresult cuDriverGetVersion(int* version) {
+  *version = static_cast<int>(fake::setting("FAKE_DRIVER_VERSION", 13000));
+  return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceGetCount(int* count) {
+  *count = 1;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceGet(CUdevice* device, int ordinal) {
+  *device = ordinal;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceGetName(char* name, int bytes, CUdevice) {
+  std::snprintf(name, bytes, "Fake GPU");
+  return CUDA_SUCCESS;
+}
+
+// Each attribute is its own number, so that a mix-up shows.
+CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice) {
+  *value = attribute;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuDevicePrimaryCtxRetain(CUcontext*, CUdevice) {
+  return CUDA_SUCCESS;
+}
+
+CUresult cuCtxSetCurrent(CUcontext) {
+  return traced_call(CALL(cuCtxSetCurrent));
+}
+
+CUresult cuDevicePrimaryCtxReset(CUdevice) {
+  return traced_call(CALL(cuDevicePrimaryCtxReset_v2), fake::wait_for_gpu);
+}
+
+CUresult cuModuleLoadData(CUmodule*, const void*) {
+  return traced_call(CALL(cuModuleLoadData));
+}
+
+CUresult cuModuleGetFunction(CUfunction* function, CUmodule, const char* name) {
+  *function = reinterpret_cast<CUfunction>(const_cast<char*>(name));
+  return CUDA_SUCCESS;
+}
+
+CUresult cuStreamCreate(CUstream* stream, unsigned) {
+  *stream = reinterpret_cast<CUstream>(++fake::gpu().last_stream);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
+                        unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes,
+                        CUstream stream, void** arguments, void**) {
+  const std::array shape = {grid_x, grid_y, grid_z, block_x, block_y, block_z};
+  fake::Work work{.name = reinterpret_cast<const char*>(function),
+                  .shared_bytes = static_cast<int32_t>(shared_bytes)};
+  std::copy(shape.begin(), shape.end(), work.grid_and_block.begin());
+  if (std::strstr(work.name, "hold")) work.duration_ns = *static_cast<uint64_t*>(arguments[0]);
+  if (std::strstr(work.name, "fault")) fake::gpu().faulted = true;
+  return submit_call(CALL(cuLaunchKernel), work, stream);
+}
+
+CUresult cuStreamSynchronize(CUstream) {
+  return traced_call(CALL(cuStreamSynchronize), fake::wait_for_gpu);
+}
+
+CUresult cuMemAlloc(CUdeviceptr*, size_t) {
+  return traced_call(CALL(cuMemAlloc_v2));
+}
+
+CUresult cuMemAllocHost(void**, size_t) {
+  return traced_call(CALL(cuMemAllocHost_v2));
+}
+
+CUresult cuMemFree(CUdeviceptr) {
+  return traced_call(CALL(cuMemFree_v2));
+}
+
+CUresult cuMemFreeHost(void*) {
+  return traced_call(CALL(cuMemFreeHost));
+}
+
+CUresult cuMemcpyHtoDAsync(CUdeviceptr, const void*, size_t bytes, CUstream stream) {
+  const fake::Work copy{.kind = CUPTI_ACTIVITY_KIND_MEMCPY, .bytes = bytes, .is_upload = true};
+  return submit_call(CALL(cuMemcpyHtoDAsync_v2), copy, stream);
+}
+
+CUresult cuMemcpyDtoHAsync(void*, CUdeviceptr, size_t bytes, CUstream stream) {
+  const fake::Work copy{.kind = CUPTI_ACTIVITY_KIND_MEMCPY, .bytes = bytes};
+  return submit_call(CALL(cuMemcpyDtoHAsync_v2), copy, stream);
+}
+
+CUresult cuMemsetD8Async(CUdeviceptr, unsigned char, size_t bytes, CUstream stream) {
+  const fake::Work fill{.kind = CUPTI_ACTIVITY_KIND_MEMSET, .bytes = bytes};
+  return submit_call(CALL(cuMemsetD8Async), fill, stream);
+}
+
+CUresult cuStreamBeginCapture(CUstream, CUstreamCaptureMode) {
+  return traced_call(CALL(cuStreamBeginCapture_v2), [](Call&) { fake::set_capturing(true); });
+}
+
+CUresult cuStreamEndCapture(CUstream, CUgraph*) {
+  return traced_call(CALL(cuStreamEndCapture), [](Call&) { fake::set_capturing(false); });
+}
+
+CUresult cuGraphInstantiateWithFlags(CUgraphExec*, CUgraph, unsigned long long) {
+  return traced_call(CALL(cuGraphInstantiateWithFlags));
+}
+
+CUresult cuGraphLaunch(CUgraphExec, CUstream stream) {
+  return traced_call(CALL(cuGraphLaunch), [&](Call& call) {
+    const fake::Listener* listener = fake::gpu().listener;
+    std::vector<fake::Work> nodes = fake::gpu().graph;
+    if (listener != nullptr && listener->wants_whole_graphs()) {
+      nodes = {{.kind = CUPTI_ACTIVITY_KIND_GRAPH_TRACE}};
+    }
+    for (fake::Work& node : nodes) {
+      node.graph = 1;
+      submit(node, call, stream);
+    }
+  });
+}
+
+extern "C" [[gnu::visibility("default")]] CUresult cuProfilerStart() {
+  return traced_call(CALL(cuProfilerStart));
+}
+
+extern "C" [[gnu::visibility("default")]] CUresult cuProfilerStop() {
+  return traced_call(CALL(cuProfilerStop));
+}
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)

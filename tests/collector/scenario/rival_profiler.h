@@ -1,0 +1,12 @@
+#pragma once
+
+// A second client of CUPTI in the same process, which behaves as torch.profiler does.
+namespace scenario::rival {
+
+// With `own_clock`, it has CUPTI count in ticks of its own.
+void start(bool own_clock);
+
+// Prints how many kernels it received with valid times.
+void stop();
+
+}  // namespace scenario::rival

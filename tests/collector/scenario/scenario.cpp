@@ -1,0 +1,175 @@
+// A program for the collector's tests to record. Each argument is an action, such as "launch:100"
+// or "push:step". "repeat:N" and "threads:N" run the actions up to the next "end", and "fork" runs
+// them in a child. What it measures, it prints as lines of a name and a number.
+
+#include <nvtx3/nvToolsExt.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <chrono>
+#include <csignal>
+#include <cstdio>
+#include <cstdlib>
+#include <functional>
+#include <map>
+#include <span>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "gpu.h"
+#include "rival_profiler.h"
+
+namespace scenario {
+namespace {
+
+constexpr int kExitNoGpu = 77;
+using Words = std::span<const std::string>;
+
+int64_t unix_ns() {
+  return std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count();
+}
+
+void print_figure(const char* name, int64_t value) {
+  std::printf("%s %lld\n", name, static_cast<long long>(value));
+  std::fflush(stdout);
+}
+
+void launch_and_time(int count) {
+  int64_t longest_ns = 0;
+  for (int launch = 0; launch < count; ++launch) {
+    const int64_t start_ns = unix_ns();
+    gpu::launch_empty();
+    longest_ns = std::max(longest_ns, unix_ns() - start_ns);
+  }
+  print_figure("longest_launch_ns", longest_ns);
+}
+
+void use_all_of_nvtx() {
+  nvtxNameOsThreadA(gettid(), "trainer");
+  nvtxDomainHandle_t domain = nvtxDomainCreateA("loader");
+  nvtxEventAttributes_t event{.version = NVTX_VERSION, .size = NVTX_EVENT_ATTRIB_STRUCT_SIZE};
+  event.messageType = NVTX_MESSAGE_TYPE_REGISTERED;
+  event.message.registered = nvtxDomainRegisterStringA(domain, "registered");
+  event.payloadType = NVTX_PAYLOAD_TYPE_INT32;
+  event.payload.iValue = -7;
+  nvtxDomainRangePushEx(domain, &event);
+  nvtxRangePushW(L"wide \u00e9\u4e16\U0001F600");
+  nvtxDomainRangePop(nvtxDomainCreateW(L"loader"));  // Each domain has a stack of its own.
+  event.payloadType = NVTX_PAYLOAD_TYPE_DOUBLE;
+  event.payload.dValue = 0.25;
+  nvtxDomainMarkEx(domain, &event);
+  const nvtxRangeId_t crossing = nvtxRangeStartA("crossing");
+  nvtxRangePop();
+  print_figure("pop_without_push", nvtxRangePop());
+  std::thread([&] { nvtxRangeEnd(crossing); }).join();
+}
+
+int64_t peak_memory_kb() {
+  rusage usage{};
+  getrusage(RUSAGE_SELF, &usage);
+  return usage.ru_maxrss;
+}
+
+// Closes every descriptor, as a daemon does, and opens this file many times over.
+void reuse_descriptors(const std::string& file) {
+  for (int descriptor = 3; descriptor < 32; ++descriptor) close(descriptor);
+  for (int descriptor = 3; descriptor < 32; ++descriptor) std::fopen(file.c_str(), "a");
+}
+
+void act(const std::string& name, const std::string& text) {
+  const int number = static_cast<int>(std::strtol(text.c_str(), nullptr, 10));
+  const std::map<std::string, std::function<void()>> actions = {
+      {"start", [] { gpu::start() ? void() : std::exit(kExitNoGpu); }},
+      {"launch",
+       [&] {
+         for (int done = 0; done < number; ++done) gpu::launch_empty();
+       }},
+      {"timed-launch", [&] { launch_and_time(number); }},
+      {"hold-us", [&] { gpu::launch_hold(number * uint64_t{1000}); }},
+      {"fault", gpu::launch_fault},
+      {"sync", gpu::synchronize},
+      {"transfer", [&] { gpu::transfer(number); }},
+      {"capture", [&] { gpu::capture_graph(number); }},
+      {"replay", gpu::launch_graph},
+      {"profiler-start", gpu::start_profiler},
+      {"profiler-stop", gpu::stop_profiler},
+      {"reset", gpu::reset},
+      {"rival-start", [&] { rival::start(text == "own-clock"); }},
+      {"rival-stop", rival::stop},
+      {"push", [&] { nvtxRangePushA(text.c_str()); }},
+      {"pop", [] { nvtxRangePop(); }},
+      {"all-of-nvtx", use_all_of_nvtx},
+      {"sleep-ms", [&] { std::this_thread::sleep_for(std::chrono::milliseconds(number)); }},
+      {"time", [&] { print_figure(text.c_str(), unix_ns()); }},
+      {"memory", [&] { print_figure(text.c_str(), peak_memory_kb()); }},
+      {"wait", [] { print_figure("waited_for", waitpid(-1, nullptr, WNOHANG | __WALL)); }},
+      {"reuse-descriptors", [&] { reuse_descriptors(text); }},
+      {"exit-on-sigint",
+       [] { std::signal(SIGINT, [](int) { std::exit(3); }); }},  // NOLINT(bugprone-signal-handler)
+      {"signal-parent", [&] { kill(getppid(), number); }},
+      {"raise", [&] { std::raise(number); }},
+      {"exit", [&] { std::exit(number); }},
+      {"_exit", [&] { _exit(number); }},
+  };
+  actions.at(name)();
+}
+
+bool opens_block(const std::string& word) {
+  return word.starts_with("repeat:") || word.starts_with("threads:") || word == "fork";
+}
+
+size_t length_of_block(Words words) {
+  size_t length = 0;
+  for (int depth = 1; length < words.size(); ++length) {
+    depth += opens_block(words[length]) ? 1 : words[length] == "end" ? -1 : 0;
+    if (depth == 0) break;
+  }
+  return length;
+}
+
+void run(Words words);
+
+void run_block(const std::string& name, int count, Words block) {
+  if (name == "fork") {
+    const pid_t child = fork();
+    if (child == 0) {
+      run(block);
+      std::exit(0);
+    }
+    int status = 0;
+    waitpid(child, &status, 0);
+    print_figure("child_status", status);
+    return;
+  }
+  std::vector<std::jthread> threads;
+  for (int done = 0; done < count; ++done) {
+    name == "threads" ? void(threads.emplace_back(run, block)) : run(block);
+  }
+}
+
+void run(Words words) {
+  for (size_t at = 0; at < words.size(); ++at) {
+    const size_t colon = words[at].find(':');
+    const std::string name = words[at].substr(0, colon);
+    const std::string text = colon == std::string::npos ? "0" : words[at].substr(colon + 1);
+    if (opens_block(words[at])) {
+      const Words block = words.subspan(at + 1, length_of_block(words.subspan(at + 1)));
+      run_block(name, std::stoi(text), block);
+      at += block.size() + 1;
+    } else {
+      act(name, text);
+    }
+  }
+}
+
+}  // namespace
+}  // namespace scenario
+
+int main(int count, char** words) {
+  const rlimit no_core_files{};
+  setrlimit(RLIMIT_CORE, &no_core_files);
+  scenario::run(std::vector<std::string>(words + 1, words + count));
+}
