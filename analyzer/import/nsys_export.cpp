@@ -34,7 +34,7 @@ std::vector<std::string> NsysExport::sql_for(const std::string& table,
 std::optional<TableScan> NsysExport::scan(const std::string& table,
                                           const std::vector<std::string_view>& columns) const {
   if (!database_->has_table(table)) return std::nullopt;
-  return TableScan(*database_, table, sql_for(table, columns));
+  return TableScan(*database_, table, columns);
 }
 
 Statement NsysExport::select(const std::string& table,

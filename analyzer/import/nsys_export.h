@@ -23,7 +23,6 @@ inline int64_t cell_or(int64_t cell, int64_t if_null) {
 }
 
 // An export in which any table or column may be absent: it then reads as empty, or as NULL.
-// A column may be given as "a|b", for the first of those that is not NULL.
 class NsysExport {
  public:
   NsysExport(const Database& database, Trace& trace, const Progress& progress);
@@ -31,6 +30,7 @@ class NsysExport {
   // For a large table of integers. Empty if the table is absent.
   std::optional<TableScan> scan(const std::string& table,
                                 const std::vector<std::string_view>& columns) const;
+  // A column may be given as "a|b", for the first of those that is not NULL.
   Statement select(const std::string& table, const std::vector<std::string_view>& columns) const;
   size_t most_rows(const std::string& table) const;
 

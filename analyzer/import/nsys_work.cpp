@@ -86,7 +86,7 @@ class NsysWorkReader {
       const auto figure = [&](int column, int32_t if_null) {
         return static_cast<int32_t>(cell_or(own[column], if_null));
       };
-      const KernelConfig config{.name = source_->string(own[0]),
+      const KernelConfig config{.name = source_->string(cell_or(own[0], cell_or(own[11], own[12]))),
                                 .grid = {figure(1, 0), figure(2, 0), figure(3, 0)},
                                 .block = {figure(4, 0), figure(5, 0), figure(6, 0)},
                                 .registers = figure(7, kUnknown),
@@ -97,9 +97,9 @@ class NsysWorkReader {
       return trace_->kernel_configs.intern(config);
     };
     read_table(kKernels, "Reading kernels", WorkKind::kKernel,
-               {"demangledName|shortName|mangledName", "gridX", "gridY", "gridZ", "blockX",
-                "blockY", "blockZ", "registersPerThread", "staticSharedMemory",
-                "dynamicSharedMemory", "localMemoryPerThread"},
+               {"demangledName", "gridX", "gridY", "gridZ", "blockX", "blockY", "blockZ",
+                "registersPerThread", "staticSharedMemory", "dynamicSharedMemory",
+                "localMemoryPerThread", "shortName", "mangledName"},
                config_of);
     source_->note_unnamed(unnamed);
   }

@@ -32,9 +32,11 @@ const Row& stored_row(const std::vector<Row>& rows, int64_t id, const Database& 
 }
 
 TableScan scan_stored_table(const Database& database, const std::string& table,
-                            std::vector<std::string> columns) {
+                            const std::vector<std::string_view>& columns) {
   require_stored_table(database, table);
-  return {database, table, std::move(columns)};
+  TableScan scan(database, table, columns);
+  if (!scan.has_all_columns()) throw_damaged_recording(database, table + " lacks a column");
+  return scan;
 }
 
 GpuWork work_pattern_of(const StoredTable& site, const StoredIds& ids) {
