@@ -3,18 +3,22 @@
 #include <algorithm>
 #include <limits>
 
+#include "model/reserve_events.h"
+#include "model/sort_events.h"
+
 namespace stepscope {
 namespace {
 
-void remove_repeated_inner_calls(Trace& trace) {
-  std::vector<Call> latest_by_thread(trace.threads.size());
-  std::erase_if(trace.calls, [&](const Call& call) {
-    Call& outer = latest_by_thread[call.thread];
-    const bool repeats = call.correlation_id > 0 && call.correlation_id == outer.correlation_id &&
-                         call.end_ns <= outer.end_ns && call.kind == outer.kind;
-    if (!repeats && call.end_ns >= outer.end_ns) outer = call;
-    return repeats;
-  });
+// Like std::partition_point, but quick if the answer lies near `guess`.
+template <typename Iterator, typename IsBefore>
+Iterator partition_point_near(Iterator first, Iterator last, Iterator guess, IsBefore is_before) {
+  std::ptrdiff_t stride = 1;
+  if (guess != last && is_before(*guess)) {
+    for (; stride < last - guess && is_before(guess[stride]); stride *= 2) guess += stride;
+    return std::partition_point(guess + 1, guess + std::min(stride, last - guess), is_before);
+  }
+  for (; stride <= guess - first && !is_before(guess[-stride]); stride *= 2) guess -= stride;
+  return std::partition_point(guess - std::min(stride - 1, guess - first), guess, is_before);
 }
 
 // One process's calls, ordered by correlation id and then by start.
@@ -22,48 +26,75 @@ class CallsByCorrelation {
  public:
   explicit CallsByCorrelation(const std::vector<Call>& calls) : calls_(&calls) {}
 
-  void add(Index call) { order_.push_back(call); }
+  void reserve(size_t count) { reserve_events(order_, count); }
+
+  void add(Index call) {
+    in_order_ = in_order_ && (order_.empty() || id_of(order_.back()) <= id_of(call));
+    order_.push_back(call);
+  }
 
   void sort() {
-    const auto before = [&](Index a, Index b) { return id_of(a) < id_of(b); };
-    if (!std::ranges::is_sorted(order_, before)) std::ranges::stable_sort(order_, before);
+    if (in_order_) return;
+    sort_nearly_sorted(order_.begin(), order_.end(),
+                       [&](Index a, Index b) { return id_of(a) < id_of(b); });
   }
 
   // Ids can wrap or restart, so of several calls with one id, take the last to begin by `time_ns`.
   Index find(int64_t correlation_id, int64_t time_ns) {
-    seek(correlation_id);
-    Index found = kNoIndex;
-    for (size_t at = cursor_; at < order_.size() && id_of(order_[at]) == correlation_id; ++at) {
-      const Call& call = (*calls_)[order_[at]];
-      if (found != kNoIndex && call.start_ns > time_ns) break;
-      if (found == kNoIndex || call.start_ns >= (*calls_)[found].end_ns) found = order_[at];
-    }
-    return found;
+    if (correlation_id == kNoCorrelation) return kNoIndex;
+    const auto first =
+        partition_point_near(order_.begin(), order_.end(), order_.begin() + cursor_,
+                             [&](Index call) { return id_of(call) < correlation_id; });
+    cursor_ = first - order_.begin();
+    if (first == order_.end() || id_of(*first) != correlation_id) return kNoIndex;
+    if (first + 1 == order_.end() || id_of(first[1]) != correlation_id) return *first;
+    return choose_among(first, time_ns);
   }
 
  private:
+  using Position = std::vector<Index>::const_iterator;
+
   int64_t id_of(Index call) const { return (*calls_)[call].correlation_id; }
 
-  // Look-ups come nearly in order, so try the neighbourhood of the last one first.
-  void seek(int64_t correlation_id) {
-    constexpr size_t kNearby = 16;
-    auto first = order_.begin();
-    auto last = order_.end();
-    if (cursor_ > 0 && id_of(order_[cursor_ - 1]) < correlation_id) {
-      first += static_cast<std::ptrdiff_t>(cursor_);
-      if (cursor_ + kNearby < order_.size() && id_of(first[kNearby]) >= correlation_id) {
-        last = first + kNearby;
-      }
+  // Of calls that lie within each other, the outermost counts.
+  Index choose_among(Position first, int64_t time_ns) const {
+    constexpr std::ptrdiff_t kDeepestNesting = 8;
+    const auto last = partition_point_near(first + 1, order_.end(), first + 1, [&](Index call) {
+      return id_of(call) == id_of(*first) && (*calls_)[call].start_ns <= time_ns;
+    });
+    auto found = last - std::min(kDeepestNesting, last - first);
+    for (auto next = found + 1; next != last; ++next) {
+      if ((*calls_)[*next].start_ns >= (*calls_)[*found].end_ns) found = next;
     }
-    cursor_ = std::partition_point(first, last,
-                                   [&](Index call) { return id_of(call) < correlation_id; }) -
-              order_.begin();
+    return *found;
   }
 
   const std::vector<Call>* calls_;
   std::vector<Index> order_;
-  size_t cursor_ = 0;
+  bool in_order_ = true;
+  std::ptrdiff_t cursor_ = 0;  // Look-ups come nearly in order.
 };
+
+bool only_repeats(const Call& call, const Call& outer) {
+  return call.correlation_id > 0 && call.correlation_id == outer.correlation_id &&
+         call.end_ns <= outer.end_ns && call.kind == outer.kind;
+}
+
+// Drops each call that only repeats the one around it, and files the others under their process.
+void index_distinct_calls(std::vector<Call>& calls,
+                          const std::vector<CallsByCorrelation*>& by_thread) {
+  std::vector<Index> outer_by_thread(by_thread.size(), kNoIndex);
+  Index kept = 0;
+  for (const Call& call : calls) {
+    Index& outer = outer_by_thread[call.thread];
+    if (outer != kNoIndex && only_repeats(call, calls[outer])) continue;
+    if (outer == kNoIndex || call.end_ns >= calls[outer].end_ns) outer = kept;
+    if (&call != &calls[kept]) calls[kept] = call;
+    if (call.correlation_id != kNoCorrelation) by_thread[call.thread]->add(kept);
+    ++kept;
+  }
+  calls.resize(kept);
+}
 
 // The last call of `thread` to begin by the middle of the span, if it is still running then.
 template <typename Event>
@@ -81,7 +112,6 @@ Index call_around(const std::vector<Call>& calls, const Event& event) {
 }  // namespace
 
 void link_to_calls(Trace& trace) {
-  remove_repeated_inner_calls(trace);
   std::map<int64_t, CallsByCorrelation> by_pid;
   const auto calls_of = [&](int64_t pid) {
     return &by_pid.try_emplace(pid, trace.calls).first->second;
@@ -91,10 +121,8 @@ void link_to_calls(Trace& trace) {
   for (const Thread& thread : trace.threads) by_thread.push_back(calls_of(thread.pid));
   for (const Stream& stream : trace.streams) by_stream.push_back(calls_of(stream.pid));
 
-  for (Index index = 0; index < trace.calls.size(); ++index) {
-    const Call& call = trace.calls[index];
-    if (call.correlation_id != kNoCorrelation) by_thread[call.thread]->add(index);
-  }
+  for (auto& [pid, calls] : by_pid) calls.reserve(trace.calls.size() / by_pid.size());
+  index_distinct_calls(trace.calls, by_thread);
   for (auto& [pid, calls] : by_pid) calls.sort();
 
   for (GpuWork& item : trace.work) {
