@@ -1,0 +1,72 @@
+#include "cli/sql_run.h"
+
+#include <fstream>
+
+#include "cli/console.h"
+#include "cli/run_input.h"
+#include "cli/sql_functions.h"
+#include "store/recording.h"
+
+namespace stepscope {
+namespace {
+
+bool is_plain_recording(const std::filesystem::path& file) {
+  std::error_code ignored;
+  if (!std::filesystem::is_regular_file(file, ignored)) return false;
+  std::string head(16, '\0');
+  std::ifstream(file, std::ios::binary).read(head.data(), std::ssize(head));
+  return head.starts_with("SQLite format 3") &&
+         is_recording(Database(file, Database::Mode::kImmutable));
+}
+
+}  // namespace
+
+// The stored quality notes lack those that only the whole run shows, such as lost records. A
+// temporary table of the same name hides them.
+SqlRun::SqlRun(std::filesystem::path run, StepOptions step_options)
+    : run_(std::move(run)), step_options_(std::move(step_options)), database_(open_as_recording()) {
+  require_readable_recording(database_);
+  add_sql_functions(database_, steps_);
+  database_.execute(R"(
+    CREATE TEMP TABLE quality (id TEXT, message TEXT, count INTEGER, records_lost INTEGER);
+    CREATE TEMP TABLE steps (step INTEGER PRIMARY KEY, phase TEXT, pid INTEGER, start_ns INTEGER,
+      end_ns INTEGER, wall_ns INTEGER, host_start_ns INTEGER, host_end_ns INTEGER, host_ns INTEGER))");
+}
+
+Database SqlRun::open_as_recording() {
+  if (is_plain_recording(run_)) return {run_, Database::Mode::kImmutable};
+  const Trace& loaded = trace();
+  const std::filesystem::path file = folder_.emplace() / "run.db";
+  ProgressBar bar;
+  write_recording(loaded, file, bar.callback());
+  return {file, Database::Mode::kImmutable, run_};
+}
+
+const Trace& SqlRun::trace() {
+  if (!trace_) trace_ = load_run_with_progress(run_);
+  return *trace_;
+}
+
+void SqlRun::supply(const ReadOnlyQuery& query) {
+  if (query.uses("steps") || query.uses("step_at")) supply_steps();
+  if (query.uses("quality")) supply_quality();
+  trace_.reset();
+}
+
+void SqlRun::supply_steps() {
+  steps_ = find_steps(trace(), step_options_);
+  Statement insert = database_.prepare("INSERT INTO temp.steps VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)");
+  for (const Step& step : steps_.items) {
+    insert.run(sql_step_number(steps_, step), name_of(step.phase), step.pid, step.start_ns,
+               step.end_ns, step.wall_ns(), step.host_start_ns, step.host_end_ns, step.host_ns());
+  }
+}
+
+void SqlRun::supply_quality() {
+  Statement insert = database_.prepare("INSERT INTO temp.quality VALUES (?, ?, ?, ?)");
+  for (const QualityNote& note : trace().quality.notes()) {
+    insert.run(note.id, note.message, note.count, note.records_lost);
+  }
+}
+
+}  // namespace stepscope
