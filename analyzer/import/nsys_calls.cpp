@@ -2,6 +2,7 @@
 #include <limits>
 
 #include "import/nsys_parts.h"
+#include "model/audit.h"
 #include "model/call_kind.h"
 #include "model/reserve_events.h"
 
@@ -25,7 +26,8 @@ class NsysCallReader {
     scan->for_each_row(source_->progress(), "Reading calls", [&](const int64_t* row) { add(row); });
     std::erase_if(trace_->call_totals, [](const CallTotal& total) { return total.count == 0; });
     source_->note_unnamed(unnamed_);
-    source_->note_skipped(untimed_);
+    note_host_events_without_start(trace_->quality, untimed_);
+    note_host_events_without_end(trace_->quality, endless_);
     trace_->quality.add(
         {"failed-launches", "Launch calls returned an error, and so ran nothing.", failed_});
   }
@@ -44,6 +46,7 @@ class NsysCallReader {
       ++untimed_;
       return;
     }
+    endless_ += row[kEnd] == kNullCell ? 1 : 0;
     const Function& function = function_for(row[kNameId]);
     Call call{.start_ns = row[kStart],
               .end_ns = cell_or(row[kEnd], row[kStart]),
@@ -98,6 +101,7 @@ class NsysCallReader {
   std::unordered_map<StringId, Index> totals_by_name_;
   std::vector<int64_t> first_ids_;  // By thread.
   int64_t untimed_ = 0;
+  int64_t endless_ = 0;
   int64_t unnamed_ = 0;
   int64_t failed_ = 0;
 };

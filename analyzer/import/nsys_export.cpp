@@ -73,10 +73,4 @@ void NsysExport::note_unnamed(int64_t count) {
                        count});
 }
 
-void NsysExport::note_skipped(int64_t count) {
-  trace_->quality.add({"untimed-host-records",
-                       "Calls or ranges have no time in the export, and are left out.", count,
-                       /*records_lost=*/true});
-}
-
 }  // namespace stepscope

@@ -46,7 +46,6 @@ class NsysExport {
   }
 
   void note_unnamed(int64_t count);
-  void note_skipped(int64_t count);
 
   const Progress& progress() const { return *progress_; }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "import/nsys_parts.h"
+#include "model/audit.h"
 #include "model/reserve_events.h"
 
 namespace stepscope {
@@ -58,7 +59,6 @@ class NsysRangeReader {
 
   void read() {
     constexpr size_t kRowsPerProgress = 1 << 15;
-    read_domains();
     const size_t most_rows = source_->most_rows("NVTX_EVENTS");
     reserve_events(trace_->ranges, most_rows);
     for (size_t done = 1; rows_.next_row(); ++done) {
@@ -69,18 +69,19 @@ class NsysRangeReader {
       }
     }
     close_open_ranges();
-    source_->note_skipped(untimed_);
+    note_host_events_without_start(trace_->quality, untimed_);
   }
 
  private:
   enum { kStart, kEnd, kType, kText, kGlobalTid, kTextId, kDomain, kUnsigned, kValue, kJsonId };
 
-  // Ahead of the ranges, since the table is in no order.
+  // A pass of its own, since a domain's row need not come before its ranges.
   void read_domains() {
-    while (rows_.next_row()) {
-      if (rows_.integer(kType) == kNvtxDomainCreate) domains_[domain_key()] = name();
+    Statement rows = source_->select("NVTX_EVENTS", {"eventType", "globalTid", "domainId", "text"});
+    while (rows.next_row()) {
+      if (rows.integer(0) != kNvtxDomainCreate) continue;
+      domains_[{nsys_pid(rows.integer(1)), rows.integer(2)}] = trace_->strings.intern(rows.text(3));
     }
-    rows_.reset();
   }
 
   void add() {
@@ -112,13 +113,10 @@ class NsysRangeReader {
     return registered != kEmptyString ? registered : trace_->strings.intern(rows_.text(kText));
   }
 
-  std::pair<int64_t, int64_t> domain_key() const {
-    return {nsys_pid(rows_.integer(kGlobalTid)), rows_.integer(kDomain)};
-  }
-
   StringId domain() {
     if (rows_.integer(kDomain) == 0) return kEmptyString;
-    StringId& known = domains_[domain_key()];
+    if (domains_.empty()) read_domains();
+    StringId& known = domains_[{nsys_pid(rows_.integer(kGlobalTid)), rows_.integer(kDomain)}];
     if (known == kEmptyString) {
       known = trace_->strings.intern(fmt::format("domain {}", rows_.integer(kDomain)));
     }
