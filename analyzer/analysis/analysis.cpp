@@ -1,7 +1,7 @@
 #include "analysis/analysis.h"
 
-#include "analysis/attribution.h"
 #include "analysis/overview.h"
+#include "analysis/rule.h"
 
 namespace stepscope {
 namespace {
@@ -72,6 +72,7 @@ Analysis analyze(const Trace& trace, const AnalysisOptions& options) {
   complete_rows(focus, attribution, analysis.kernels);
   complete_rows(focus, attribution, analysis.overview.kernels);
   analysis.overview.operations = attribution.operations;
+  analysis.findings = diagnose({focus, attribution});
   return analysis;
 }
 

@@ -33,7 +33,14 @@ struct StepFigures {
   std::optional<QueueFigures> queue;
 };
 
-enum class Bound { kUnknown, kGpu, kHost, kCommunication, kCopies };
+enum class Bound {
+  kUnknown,  // There is no GPU work.
+  kGpu,
+  kHost,
+  kCommunication,
+  kCopies,
+  kUnclear,  // Launched work waits for something that the trace does not show.
+};
 
 std::string_view name_of(Bound bound);
 

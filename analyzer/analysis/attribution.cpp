@@ -65,7 +65,7 @@ class Attributor {
         meters_(own_amounts_.size()),
         ns_by_label_(own_amounts_.size()) {}
 
-  void add(const Step& step, Index work) {
+  void add(Index work) {
     const GpuWork& kernel = trace_.work[work];
     if (!kernel.is_kernel() || !kernel.timed) return;
     const Index kind = kind_of(work);
@@ -76,10 +76,7 @@ class Attributor {
     if (range == kNoIndex) return;
     const std::string_view label = focus_.context.label_of(origin);
     describe(work, origin, label);
-    const bool is_marker = focus_.has_steps() &&
-                           trace_.ranges[range].start_ns <= step.host_start_ns &&
-                           trace_.ranges[range].end_ns >= step.host_end_ns;
-    if (is_marker) return;
+    if (focus_.is_step_marker(trace_.ranges[range])) return;
     ns_by_label_[kind][label] += kernel.duration_ns();
     OperationSums& sums = operations_[label];
     sums.ranges.insert(sums.ranges.end(), range);
@@ -203,7 +200,7 @@ Attribution attribute_kernels(const Focus& focus, const std::vector<BytesRule>& 
     const size_t size = step->work.size();
     const size_t taken = std::min(size, kMostOfOneStep);
     for (const Index work : std::span(step->work).subspan((size - taken) / 2, taken)) {
-      attributor.add(*step, work);
+      attributor.add(work);
     }
     steps += size == 0 ? 1 : static_cast<double>(taken) / static_cast<double>(size);
   }

@@ -19,6 +19,16 @@ int64_t busiest_process(const Trace& trace) {
 
 }  // namespace
 
+bool Focus::is_step_marker(const Range& range) const {
+  const std::vector<Step>& items = analysis.steps.items;
+  const auto first = std::ranges::lower_bound(
+      items, std::pair(trace.pid_of(range), range.start_ns), {},
+      [](const Step& step) { return std::pair(step.pid, step.host_start_ns); });
+  return range.kind == RangeKind::kStep ||
+         (first != items.end() && first->pid == trace.pid_of(range) &&
+          first->host_end_ns <= range.end_ns);
+}
+
 std::vector<const Step*> sample_of(const std::vector<const Step*>& steps) {
   constexpr size_t kSampledEvents = 300'000;
   size_t events = 0;
@@ -40,26 +50,28 @@ std::vector<size_t> basis_of(const Steps& steps) {
 Step whole_run_as_step(const Trace& trace) {
   Step run{.pid = busiest_process(trace)};
   std::optional<TimeSpan> span;
+  int64_t first_launch_ns = std::numeric_limits<int64_t>::max();
   for (Index index = 0; index < trace.work.size(); ++index) {
     const GpuWork& item = trace.work[index];
     if (trace.pid_of(item) != run.pid) continue;
     run.work.push_back(index);
     if (!item.timed) continue;
-    const int64_t launch_ns =
-        item.call == kNoIndex ? item.start_ns : trace.calls[item.call].start_ns;
+    if (item.call != kNoIndex)
+      first_launch_ns = std::min(first_launch_ns, trace.calls[item.call].start_ns);
     if (!span) span = span_of(item);
-    span = {std::min(span->start_ns, launch_ns), std::max(span->end_ns, item.end_ns)};
+    span->end_ns = std::max(span->end_ns, item.end_ns);
   }
   const auto call_of = [&](Index item) { return trace.work[item].call; };
   if (!std::ranges::is_sorted(run.work, {}, call_of))
     std::ranges::stable_sort(run.work, {}, call_of);
   if (!span) return run;
 
-  run.start_ns = run.host_start_ns = span->start_ns;
+  run.start_ns = span->start_ns;
+  run.host_start_ns = std::min(first_launch_ns, span->start_ns);
   run.end_ns = run.host_end_ns = span->end_ns;
   for (Index index = 0; index < trace.calls.size(); ++index) {
     const Call& call = trace.calls[index];
-    if (call.start_ns >= run.start_ns && call.start_ns < run.end_ns &&
+    if (call.start_ns >= run.host_start_ns && call.start_ns < run.end_ns &&
         trace.pid_of(call) == run.pid) {
       run.calls.push_back(index);
     }

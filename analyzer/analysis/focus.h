@@ -17,6 +17,8 @@ struct Focus {
   std::vector<const Step*> steps;  // The overview's basis or, with no steps, one for the whole run.
 
   bool has_steps() const { return !analysis.steps.items.empty(); }
+  // Whether the range holds a whole step, and so says nothing of a place within one.
+  bool is_step_marker(const Range& range) const;
 };
 
 // Questions that cost more per launch are put to a sample: steps spread evenly, with a few hundred
@@ -26,8 +28,7 @@ std::vector<const Step*> sample_of(const std::vector<const Step*>& steps);
 // The steps that stand for the run: the representative ones, less outliers.
 std::vector<size_t> basis_of(const Steps& steps);
 
-// For a run without steps: the process with most GPU work, from its first launch to the end of its
-// last work.
+// For a run without steps: the process with most GPU work, from the start of that work to its end.
 Step whole_run_as_step(const Trace& trace);
 
 }  // namespace stepscope

@@ -12,8 +12,8 @@ KernelCatalog catalog_kernels(const Trace& trace) {
     if (kind == kNoIndex) {
       kind = static_cast<Index>(catalog.kinds.size());
       const std::string_view name = trace.strings[config.name];
-      catalog.kinds.push_back(
-          {config.name, short_kernel_name(name), kernel_class_of(name), is_cast_or_copy(name)});
+      catalog.kinds.push_back({config.name, short_kernel_name(name), kernel_class_of(name),
+                               is_cast_or_copy(name), kernel_function_name(name)});
     }
     catalog.configs.push_back({.kind = kind});
   }

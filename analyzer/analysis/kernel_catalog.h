@@ -16,6 +16,7 @@ struct KernelKind {
   std::string short_name;
   KernelClass kernel_class = KernelClass::kOther;
   bool cast_or_copy = false;
+  std::string function;  // The bare identifier.
 };
 
 // What follows from a KernelConfig, on the device that first ran it.

@@ -98,7 +98,8 @@ constexpr auto kClassRules = std::to_array<ClassRule>({
      "_vectorized_ _unrolled_ _strided_ _random_ elementwise elemwise pointwise"},
     {KernelClass::kReduction,
      "_reduc _sum_ _sums_ colsum rowsum _mean_ argmax argmin _topk _top_k_ _scan_ _pool_ _pooling "
-     "nllloss nllcriterion _loss_ _variance_ _row_max_"},
+     "nllloss nllcriterion _loss_ _variance_ _row_max_",
+     "radixsort"},
     {KernelClass::kElementwise,
      "dropout _gelu _relu _silu swiglu sigmoid _tanh _bias_ _add_ _sub_ _subtract_ _mul_ "
      "_multiply_ _div_ _divide_ _scale _exp_ _sqrt_ _rsqrt_ _fill _cast_ _convert _copy memcpy "
@@ -157,7 +158,8 @@ KernelClass kernel_class_of(std::string_view name) {
 bool is_cast_or_copy(std::string_view name) {
   const NameWords words = telling_words_of(name);
   if (words.has(kLayoutClues)) return true;
-  if (!words.has("_cast_ _convert _copy_ _clone_ memcpy _transpose_ _permute_ _heads_")) return false;
+  if (!words.has("_cast_ _convert _copy_ _clone_ memcpy _transpose_ _permute_ _heads_"))
+    return false;
   if (words.has("_triton_ _fusion_")) return fuses_only_copies(name);
   return !words.has("_bias_ _add_ _gelu_ _scale_ _index_") &&
          kernel_class_of(name) == KernelClass::kElementwise;

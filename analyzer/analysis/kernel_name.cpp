@@ -18,11 +18,21 @@ struct NumberType {
 };
 
 constexpr auto kNumberTypes = std::to_array<NumberType>({
-    {"float", "f32", 4},          {"double", "f64", 8},          {"BFloat16", "bf16", 2},
-    {"__nv_bfloat16", "bf16", 2}, {"__hip_bfloat16", "bf16", 2}, {"bfloat16_t", "bf16", 2},
-    {"Half", "f16", 2},           {"__half", "f16", 2},          {"half_t", "f16", 2},
-    {"_Float16", "f16", 2},       {"Float8_e4m3fn", "f8", 1},    {"__nv_fp8_e4m3", "f8", 1},
-    {"long", "i64", 8},           {"int", "i32", 4},             {"bool", "bool", 1},
+    {"float", "f32", 4},
+    {"double", "f64", 8},
+    {"BFloat16", "bf16", 2},
+    {"__nv_bfloat16", "bf16", 2},
+    {"__hip_bfloat16", "bf16", 2},
+    {"bfloat16_t", "bf16", 2},
+    {"Half", "f16", 2},
+    {"__half", "f16", 2},
+    {"half_t", "f16", 2},
+    {"_Float16", "f16", 2},
+    {"Float8_e4m3fn", "f8", 1},
+    {"__nv_fp8_e4m3", "f8", 1},
+    {"long", "i64", 8},
+    {"int", "i32", 4},
+    {"bool", "bool", 1},
 });
 
 const NumberType* number_type(std::string_view token) {
@@ -93,8 +103,9 @@ bool is_scaffolding(std::string_view word) {
 }
 
 bool is_configuration(std::string_view word) {
-  return mentions(word, {"raits", "olicy", "Param", "Config", "Tensor", "Iterator", "State",
-                         "Dispatch", "Shape", "cublas", "cudnn", "Type", "Layout"});
+  return mentions(word,
+                  {"raits", "olicy", "Param", "Config", "Tensor", "Iterator", "State", "Dispatch",
+                   "Shape", "cublas", "cudnn", "Type", "Layout", "param", "Gridwise"});
 }
 
 // The first argument that names something of its own.
@@ -137,8 +148,7 @@ std::string with_arguments(std::string_view function, Words arguments) {
 std::string_view without_tuning(std::string_view name) {
   const size_t tile = name.starts_with("Cijk_") ? name.find("_MT") : std::string_view::npos;
   if (tile != std::string_view::npos) return name.substr(0, name.find('_', tile + 1));
-  return name.substr(0, name.find("_xmma_") == std::string_view::npos ? std::string_view::npos
-                                                                      : name.find("_execute_"));
+  return mentions(name, {"_xmma_"}) ? name.substr(0, name.find("_execute_")) : name;
 }
 
 }  // namespace
@@ -156,12 +166,14 @@ std::string short_kernel_name(std::string_view name) {
   if (parts.function.empty()) return "(unnamed)";
   const std::string_view operation = operation_of(parts.arguments);
   const std::string_view loop = operation.empty() ? "" : loop_kind_of(parts);
-  const NumberType* type = data_type_of(parts.arguments, !loop.empty());
+  const NumberType* type =
+      data_type_of(parts.arguments, loop == "vectorized" || loop == "unrolled" ||
+                                        loop == "strided" || loop == "reduce");
   const std::string_view type_label = type ? type->label : "";
   if (!loop.empty()) {
-    const std::string_view functor =
-        without_suffix(operation, {"_kernel_cuda", "_cuda_kernel", "_kernel_impl", "CUDAKernelImpl",
-                                   "_cuda_out", "_kernel"});
+    const std::string_view functor = without_suffix(
+        operation,
+        {"_kernel_cuda", "_cuda_kernel", "_kernel_impl", "CUDAKernelImpl", "_cuda_out", "_kernel"});
     return with_arguments(functor, {type_label}) + " [" + std::string(loop) + "]";
   }
   if (equals_any(parts.function,

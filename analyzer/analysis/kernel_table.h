@@ -31,6 +31,9 @@ struct Throughput {
   std::optional<bool> fits_in_l2;  // If so, it may well beat the memory's peak.
 };
 
+// Completes "estimated from".
+std::string_view source_words(const Throughput& throughput);
+
 // The launches of one kernel name.
 struct KernelRow {
   Index kind = 0;     // Into KernelCatalog::kinds.

@@ -17,6 +17,8 @@ constexpr int64_t kShallowestGraphQueue = 4;
 constexpr int64_t kConvincingDepth = 128;
 constexpr size_t kConvincingRepeats = 3;
 constexpr size_t kCeilingWindow = 2048;  // In launches, either way.
+constexpr int64_t kLongestGraphLaunchNs = 200'000;
+constexpr int64_t kLongestLaunchPerNodeNs = 10'000;
 constexpr int64_t kShortestModuleLoadNs = 200'000;
 
 // One call that put work on a stream.
@@ -35,7 +37,8 @@ std::vector<Enqueues> enqueues_by_stream(const Trace& trace) {
   std::map<int64_t, std::vector<bool>> names_seen_by_pid;
   std::vector<std::vector<bool>*> names_seen;
   for (const Stream& stream : trace.streams) {
-    names_seen.push_back(&names_seen_by_pid.try_emplace(stream.pid, trace.strings.size()).first->second);
+    names_seen.push_back(
+        &names_seen_by_pid.try_emplace(stream.pid, trace.strings.size()).first->second);
   }
   for (Index index = 0; index < trace.work.size(); ++index) {
     const GpuWork& item = trace.work[index];
@@ -53,7 +56,8 @@ std::vector<Enqueues> enqueues_by_stream(const Trace& trace) {
     }
     const Call& call = trace.calls[item.call];
     size_t& done = finished[item.stream];
-    while (done < enqueues.size() && trace.work[enqueues[done].last_work].end_ns <= call.start_ns) ++done;
+    while (done < enqueues.size() && trace.work[enqueues[done].last_work].end_ns <= call.start_ns)
+      ++done;
     enqueues.push_back({item.call, index, static_cast<uint32_t>(enqueues.size() - done),
                         first && call.kind == CallKind::kLaunch});
   }
@@ -96,7 +100,8 @@ class UsualCosts {
         const Call& call = trace.calls[enqueues[at].call];
         auto& [free, all] = samples[call.name];
         all.push_back(call.duration_ns());
-        if (!enqueues[at].first_of_its_kernel && !ceilings[stream].touches(at, enqueues[at].depth)) {
+        if (!enqueues[at].first_of_its_kernel &&
+            !ceilings[stream].touches(at, enqueues[at].depth)) {
           free.push_back(call.duration_ns());
         }
       }
@@ -105,11 +110,14 @@ class UsualCosts {
     for (const auto& [name, lists] : samples) {
       const auto& [free, all] = lists;
       if (all.size() < kEnoughSamples) continue;
-      ns_by_name_[name] = static_cast<int64_t>(free.size() >= kEnoughSamples ? median(free) : quantile(all, 0.1));
+      ns_by_name_[name] =
+          static_cast<int64_t>(free.size() >= kEnoughSamples ? median(free) : quantile(all, 0.1));
     }
   }
 
-  int64_t of(const Call& call) const { return std::min(ns_by_name_[call.name], call.duration_ns()); }
+  int64_t of(const Call& call) const {
+    return std::min(ns_by_name_[call.name], call.duration_ns());
+  }
 
   // The microsecond allows for coarse clocks.
   int64_t excess_ns(const Call& call) const {
@@ -136,7 +144,11 @@ bool returned_when_room_came(const Trace& trace, const Enqueues& enqueues, size_
   const int64_t slack_ns = call.duration_ns() / 10;
   if (trace.work[enqueues[at - 1].last_work].end_ns < call.end_ns - slack_ns) return false;
   // A graph frees its part of the queue as it runs.
-  if (call.kind == CallKind::kGraphLaunch) return true;
+  if (call.kind == CallKind::kGraphLaunch) {
+    // And it takes longer to launch the more nodes it has, which is at most this many.
+    const int64_t nodes = enqueues[at].last_work - enqueues[at - 1].last_work;
+    return call.duration_ns() > kLongestGraphLaunchNs + nodes * kLongestLaunchPerNodeNs;
+  }
   return enqueues[at].depth >= kShallowestKernelQueue &&
          trace.work[enqueues[at - enqueues[at].depth].last_work].end_ns <= call.end_ns + slack_ns;
 }
@@ -191,7 +203,8 @@ std::vector<SlowCall> calls_held_by_queue(const Trace& trace, const Enqueues& en
     return {};
   }
   const int64_t full_depth = depth_holding(proof, 0.99);
-  const bool repeated = proof.size() >= kConvincingRepeats && at_ceiling.excess_ns >= 4 * at_ceiling.usual_ns;
+  const bool repeated =
+      proof.size() >= kConvincingRepeats && at_ceiling.excess_ns >= 4 * at_ceiling.usual_ns;
   if (full_depth < kConvincingDepth && !repeated) return {};
   std::erase_if(held, [&](const SlowCall& call) { return call.depth < full_depth - 2; });
   return held;
@@ -227,9 +240,11 @@ LaunchHolds infer_launch_holds(const Trace& trace, const std::vector<bool>& expl
     held = calls_of_spins(trace, by_stream, recorded_spins);
   } else if (!trace.capture.records_spin_waits) {
     for (size_t stream = 0; stream < by_stream.size(); ++stream) {
-      for (const SlowCall& slow : calls_held_by_queue(trace, by_stream[stream], ceilings[stream], costs, taken)) {
+      for (const SlowCall& slow :
+           calls_held_by_queue(trace, by_stream[stream], ceilings[stream], costs, taken)) {
         const Call& call = trace.calls[slow.call];
-        holds.spins.push_back({call.start_ns, call.start_ns + slow.excess_ns, call.thread, slow.call, true});
+        holds.spins.push_back(
+            {call.start_ns, call.start_ns + slow.excess_ns, call.thread, slow.call, true});
         taken[slow.call] = true;
         held.push_back(slow);
       }
@@ -242,7 +257,8 @@ LaunchHolds infer_launch_holds(const Trace& trace, const std::vector<bool>& expl
       if (!enqueue.first_of_its_kernel || taken[enqueue.call]) continue;
       const Call& call = trace.calls[enqueue.call];
       if (costs.excess_ns(call) < std::max(kShortestModuleLoadNs, 10 * costs.of(call))) continue;
-      holds.module_loads.push_back({call.start_ns, call.end_ns - costs.of(call), call.thread, enqueue.call, true});
+      holds.module_loads.push_back(
+          {call.start_ns, call.end_ns - costs.of(call), call.thread, enqueue.call, true});
     }
   }
   return holds;

@@ -49,12 +49,18 @@ double observed_ns(const GpuBudget& gpu) {
   return static_cast<double>(gpu.total_ns() - gpu.unobserved);
 }
 
-Bound bound_of(const GpuBudget& gpu) {
+Bound bound_of(const GpuBudget& gpu, const Counters& counters) {
   constexpr double kLimitingShare = 1.0 / 3;
   if (gpu.busy_ns() == 0) return Bound::kUnknown;
-  const int64_t worst_ns = std::max({gpu.starved_ns(), gpu.communication, gpu.copies});
+  // A GPU takes some microseconds to start queued work. Far longer waits have a hidden cause.
+  constexpr int64_t kLongestUsualGapNs = 20'000;
+  const int64_t unexplained_ns =
+      gpu.idle_queued - kLongestUsualGapNs * (counters.kernels + counters.launches);
+  const int64_t worst_ns =
+      std::max({gpu.starved_ns(), gpu.communication, gpu.copies, unexplained_ns});
   if (static_cast<double>(worst_ns) < kLimitingShare * observed_ns(gpu)) return Bound::kGpu;
   if (worst_ns == gpu.starved_ns()) return Bound::kHost;
+  if (worst_ns == unexplained_ns) return Bound::kUnclear;
   return worst_ns == gpu.communication ? Bound::kCommunication : Bound::kCopies;
 }
 
@@ -65,6 +71,12 @@ std::string verdict_of(const Overview& overview, std::string_view subject) {
   const auto share = [&](int64_t ns) {
     return format_percent(static_cast<double>(ns) / observed_ns(gpu));
   };
+  if (overview.bound == Bound::kUnclear) {
+    return fmt::format(
+        "Unclear: for {} of the {} {}, launched work waits while the trace shows nothing running. "
+        "Kernels may be missing, as inside graphs, or another process may have the GPU.",
+        share(gpu.idle_queued), format_duration(observed_ns(gpu)), subject);
+  }
   std::string judgement;
   if (overview.bound == Bound::kHost) {
     judgement = fmt::format("Host-bound: the GPU idles for {}", share(gpu.idle_ns()));
@@ -74,11 +86,11 @@ std::string verdict_of(const Overview& overview, std::string_view subject) {
   } else if (overview.bound == Bound::kCopies) {
     judgement = fmt::format("Copy-bound: copies alone take {}", share(gpu.copies));
   } else {
-    const bool mostly = static_cast<double>(gpu.starved_ns()) >= 0.1 * observed_ns(gpu);
+    const bool mostly = static_cast<double>(gpu.idle_ns()) >= 0.15 * observed_ns(gpu);
     judgement = fmt::format("{}GPU-bound: the GPU is busy for {}", mostly ? "Mostly " : "",
                             share(gpu.busy_ns()));
   }
-  return fmt::format("{} of the {} {}; at best, never idle, it would take {}.", judgement,
+  return fmt::format("{} of the {} {}; at best, with no idling, {}.", judgement,
                      format_duration(observed_ns(gpu)), subject,
                      format_duration(static_cast<double>(gpu.busy_ns())));
 }
@@ -143,8 +155,8 @@ std::vector<KernelRow> kernels_of(const Focus& focus) {
 }  // namespace
 
 std::string_view name_of(Bound bound) {
-  constexpr std::array<std::string_view, 5> kNames{"unknown", "gpu", "host", "communication",
-                                                   "copies"};
+  constexpr std::array<std::string_view, 6> kNames{"unknown",       "gpu",    "host",
+                                                   "communication", "copies", "unclear"};
   return kNames[static_cast<size_t>(bound)];
 }
 
@@ -166,7 +178,7 @@ Overview make_overview(const Focus& focus, const FigureList& figures) {
   for (const size_t step : steps.representative()) walls_ns.push_back(steps.items[step].wall_ns());
   overview.wall = distribution_of(walls_ns);
 
-  overview.bound = bound_of(overview.gpu);
+  overview.bound = bound_of(overview.gpu, overview.counters);
   overview.verdict = verdict_of(overview, focus.has_steps() ? "step" : "run");
   overview.own_code = own_code_by_range(focus, overview.host.own_code);
   overview.tracing_cost_ns = tracing_cost_of(focus.trace, overview);

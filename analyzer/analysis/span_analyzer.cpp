@@ -10,10 +10,10 @@ namespace {
 enum GpuRank : uint8_t { kComputing, kCommunicating, kCopying, kGpuRankCount };
 
 // In the order of HostBudget's fields.
-constexpr auto kHostRanks = std::to_array(
-    {&HostBudget::spin_wait, &HostBudget::module_load, &HostBudget::profiler, &HostBudget::launch,
-     &HostBudget::sync_wait, &HostBudget::allocation, &HostBudget::copy_calls,
-     &HostBudget::other_calls, &HostBudget::unobserved});
+constexpr auto kHostRanks =
+    std::to_array({&HostBudget::spin_wait, &HostBudget::module_load, &HostBudget::profiler,
+                   &HostBudget::launch, &HostBudget::sync_wait, &HostBudget::allocation,
+                   &HostBudget::copy_calls, &HostBudget::other_calls, &HostBudget::unobserved});
 
 consteval size_t host_rank(int64_t HostBudget::* part) {
   return std::ranges::find(kHostRanks, part) - kHostRanks.begin();
@@ -87,7 +87,8 @@ struct SpanAnalyzer::Indexes {
     const size_t first = work.first_from(time_ns);
     const size_t last = std::min(trace.work.size(), first + kMostWorkOfOtherProcesses);
     for (size_t at = first; at < last; ++at) {
-      if (trace.work[at].timed && trace.pid_of(trace.work[at]) == pid) return static_cast<Index>(at);
+      if (trace.work[at].timed && trace.pid_of(trace.work[at]) == pid)
+        return static_cast<Index>(at);
     }
     return kNoIndex;
   }
@@ -138,7 +139,8 @@ struct SpanAnalyzer::Indexes {
     add_extras_until(span.end_ns);
     on_own_code(cover.finish());
     HostBudget budget;
-    for (size_t rank = 0; rank < kHostRanks.size(); ++rank) budget.*kHostRanks[rank] = cover.share_ns(rank);
+    for (size_t rank = 0; rank < kHostRanks.size(); ++rank)
+      budget.*kHostRanks[rank] = cover.share_ns(rank);
     return budget;
   }
 
@@ -207,6 +209,18 @@ void SpanAnalyzer::add_own_code(int64_t pid, TimeSpan span,
       now_ns = until_ns;
     }
   });
+}
+
+Index SpanAnalyzer::range_filling(int64_t pid, TimeSpan span) const {
+  Index shortest = kNoIndex;
+  indexes_->ranges.for_each(span, [&](Index index, const Range& range) {
+    if (!indexes_->drives(pid, range.thread) || 2 * overlap_ns(range, span) < span.duration_ns())
+      return;
+    if (shortest == kNoIndex ||
+        range.duration_ns() <= indexes_->trace.ranges[shortest].duration_ns())
+      shortest = index;
+  });
+  return shortest;
 }
 
 std::vector<KernelRow> SpanAnalyzer::kernel_table(TimeSpan span) const {

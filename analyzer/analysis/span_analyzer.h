@@ -36,6 +36,9 @@ class SpanAnalyzer {
   // frame that was opened last. Time outside them all goes under kEmptyString.
   void add_own_code(int64_t pid, TimeSpan span, std::map<StringId, int64_t>& ns_by_range) const;
 
+  // The shortest range that covers at least half of the span, or kNoIndex.
+  Index range_filling(int64_t pid, TimeSpan span) const;
+
   // Of the kernels of any process that ran in the span, each counted whole.
   std::vector<KernelRow> kernel_table(TimeSpan span) const;
 

@@ -20,6 +20,12 @@ double peak_flops_for(const DevicePeaks& peaks, std::string_view kernel, int ele
 
 }  // namespace
 
+std::string_view source_words(const Throughput& throughput) {
+  if (throughput.source == "option") return "--bytes";
+  if (throughput.source == "name") return "kernel names";
+  return throughput.source == "annotation" ? "range annotations" : "operator shapes";
+}
+
 void ThroughputMeter::Rate::add(double done, double ns, double peak_per_s) {
   amount += done;
   total_ns += ns;

@@ -26,8 +26,9 @@ double kernel_ns_per_step(const Overview& overview) {
 std::string occupancy_text(const std::optional<Occupancy>& occupancy) {
   if (!occupancy) return "";
   constexpr std::array<std::string_view, 4> kLimits{"", " regs", " smem", " block"};
-  const bool small_grid = occupancy->waves && *occupancy->waves < 0.5;
-  return fmt::format("{:>4}{}", format_percent(occupancy->fraction),
+  const bool small_grid = occupancy->waves && *occupancy->waves < 1;
+  const double fraction = occupancy->fraction * (small_grid ? *occupancy->waves : 1);
+  return fmt::format("{:>3.0f}%{}", std::max(100 * fraction, 1.0),
                      small_grid ? " grid" : kLimits[static_cast<size_t>(occupancy->limit)]);
 }
 
@@ -166,11 +167,7 @@ std::string throughput_section(const ReportPage& page) {
         format_duration(static_cast<double>(row.total_ns) / page.analysis.overview.step_count())};
     append_cells(cells, rate_cells(*row.throughput));
     table.add_row(std::move(cells));
-    const std::string_view source = row.throughput->source;
-    sources.insert(source == "option"       ? "--bytes"
-                   : source == "name"       ? "kernel names"
-                   : source == "annotation" ? "annotations"
-                                            : source);
+    sources.insert(source_words(*row.throughput));
   }
   if (table.empty()) return "";
   return page.heading("Kernel throughput",

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "analysis/attribution.h"
+
+// What the rules behind the findings share. docs/findings.md gives each rule in words.
+namespace stepscope {
+
+struct Case : Focus {
+  const Attribution& attribution;
+
+  const Overview& overview() const { return analysis.overview; }
+  const KernelKind& kind_of(const KernelRow& row) const { return analysis.catalog.kinds[row.kind]; }
+
+  double per_step(int64_t sum) const { return static_cast<double>(sum) / overview().step_count(); }
+  double of_wall(double ns) const;
+  double of_kernel_time(double ns) const;  // Of all kernels but collectives.
+
+  std::string_view per_step_words() const { return has_steps() ? "per step" : "in this run"; }
+  std::string_view step_word() const { return has_steps() ? "step" : "run"; }
+
+  // "softmax<f32>: 24×, 1.20 ms, from aten::_softmax."
+  std::string describe(const KernelRow& row) const;
+  // The operator or range around a call, or else the call's own name.
+  std::string_view place_of_call(Index call) const;
+  Exhibit exhibit_call(Index call) const;
+  Exhibit exhibit_work(Index work) const;
+  // Sets the exhibit, and the command that profiles this very launch.
+  void point_at_kernel(Finding& finding, Index work) const;
+};
+
+// Counts events and their time by a name, to say where most of them come from.
+class Tally {
+ public:
+  void add(std::string_view name, int64_t ns, Index event);
+
+  int64_t count() const { return count_; }
+  int64_t total_ns() const { return total_ns_; }
+  Index longest() const { return longest_; }
+
+  // "aten::item (24, 1.20 ms), forward (2, 40 µs)", with each figure divided by `steps`.
+  std::string leaders(double steps) const;
+
+ private:
+  struct Sums {
+    int64_t count = 0;
+    int64_t ns = 0;
+  };
+
+  std::map<std::string_view, Sums> by_name_;
+  int64_t count_ = 0;
+  int64_t total_ns_ = 0;
+  Index longest_ = kNoIndex;
+  int64_t longest_ns_ = -1;
+};
+
+using Findings = std::vector<Finding>;
+
+void find_host_delays(const Case& run, Findings& findings);
+void find_costly_calls(const Case& run, Findings& findings);
+void find_kernel_overheads(const Case& run, Findings& findings);
+void find_slow_kernels(const Case& run, Findings& findings);
+
+// Applies all the rules, and ranks what they find.
+Findings diagnose(const Case& run);
+
+}  // namespace stepscope
