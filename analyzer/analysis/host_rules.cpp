@@ -147,7 +147,7 @@ void find_launch_bound(const Case& run, Findings& findings) {
       std::max(static_cast<double>(overview.gpu.idle_host) - idle_host_in_gaps_ns(run), 0.0);
   const auto busy_ns = static_cast<double>(overview.gpu.busy_ns());
   const double enqueue_share = static_cast<double>(counters.launch_ns) / busy_ns;
-  const bool starves = run.of_wall(late_ns) >= 0.1;
+  const bool starves = run.of_wall(late_ns) >= 0.1 || late_ns >= busy_ns;
   if (!starves && (counters.launches < 1000 || enqueue_share < 0.4)) return;
 
   const std::string enqueuing = fmt::format(
@@ -157,7 +157,7 @@ void find_launch_bound(const Case& run, Findings& findings) {
   Finding finding{.id = "launch-bound", .ns_per_step = std::llround(late_ns)};
   if (starves) {
     finding.message = fmt::format(
-        "The host is the limit{}: the GPU waits {} of a {} {} for its next launch, and works for "
+        "The host is the limit{}: the GPU waits {} of the {} {} for its next launch, and works for "
         "{}. {}",
         overview.bound == Bound::kHost ? "" : " part of the time", format_duration(late_ns),
         format_duration(static_cast<double>(overview.wall_ns)), run.step_word(),

@@ -32,7 +32,7 @@ void find_tiny_kernels(const Case& run, Findings& findings) {
   }
   const Overview& overview = run.overview();
   const double share = count / std::max(static_cast<double>(overview.counters.kernels), 1.0);
-  if (count < 50 || share < 1.0 / 3) return;
+  if (std::round(count) < 50 || share < 1.0 / 3) return;
   // Long waits of queued work have other causes than the kernels' size.
   const double gaps_ns =
       std::min(share * static_cast<double>(overview.gpu.idle_queued), count * kTinyKernelNs);
@@ -46,8 +46,9 @@ void find_tiny_kernels(const Case& run, Findings& findings) {
   finding.message = fmt::format(
       "{} of the {} {} run for under 5 µs, which is about what a launch costs. Together they take "
       "{}.",
-      format_count(count), count_of(static_cast<double>(overview.counters.kernels), "kernel"),
-      run.per_step_words(), format_duration(tiny_ns));
+      format_count(std::round(count)),
+      count_of(static_cast<double>(overview.counters.kernels), "kernel"), run.per_step_words(),
+      format_duration(tiny_ns));
   finding.evidence.push_back(
       fmt::format("The gaps between them add about {}{}.", format_duration(gaps_ns),
                   launch_ns > 0 ? ", and launching them takes " + format_duration(launch_ns) : ""));

@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>
@@ -34,29 +35,30 @@ Alignment alignment_in_name(std::string_view name) {
 }
 
 struct OddSize {
-  char axis = 0;
+  std::array<int64_t, 3> mnk{};
   int64_t size = 0;
   int64_t multiple = 0;
+
+  int64_t padded() const {
+    const int64_t unit = size >= 1024 ? 16 : multiple;
+    return (size + unit - 1) / unit * unit;
+  }
 };
 
-// The largest size that rules out wide loads. Padding a small one would cost more than it gains.
+// The largest size that rules out wide loads. Unless the kernel is known to make narrow ones, small
+// sizes are let be, and so is an M that may well count the rows of a row-major matrix.
 std::optional<OddSize> odd_size_of(const SizedProduct& product, std::string_view kernel,
-                                   int64_t smallest) {
+                                   bool narrow) {
   const int element_bytes =
       product.element_bytes.value_or(element_bytes_in_name(kernel).value_or(2));
-  std::optional<OddSize> odd;
-  for (size_t axis = 0; axis < 3; ++axis) {
-    const int64_t size = product.mnk[axis];
-    if (size < smallest || size * element_bytes % kVectorBytes == 0 || (odd && odd->size >= size))
-      continue;
-    odd = OddSize{"MNK"[axis], size, element_bytes == 1 ? 16 : 8};
-  }
-  return odd;
-}
-
-int64_t padded_size(const OddSize& odd) {
-  const int64_t multiple = odd.size >= 1024 ? 16 : odd.multiple;
-  return (odd.size + multiple - 1) / multiple * multiple;
+  const auto if_odd = [&](int64_t size, int64_t smallest) {
+    return size >= (narrow ? 2 : smallest) && size * element_bytes % kVectorBytes != 0 ? size : 0;
+  };
+  const auto [m, n, k] = product.mnk;
+  int64_t size = std::max(if_odd(n, 64), if_odd(k, 64));
+  if (size == 0) size = if_odd(m, 16'384);
+  if (size == 0) return {};
+  return OddSize{product.mnk, size, element_bytes == 1 ? 16 : 8};
 }
 
 struct UnalignedProducts {
@@ -75,8 +77,7 @@ void add_unaligned(const Case& run, const KernelRow& row, UnalignedProducts& fou
   const bool narrow = alignment == Alignment::kNarrow;
   bool sized = false;
   for (const SizedProduct& product : run.attribution.products) {
-    const auto odd =
-        product.kind == row.kind ? odd_size_of(product, name, narrow ? 2 : 64) : std::nullopt;
+    const auto odd = product.kind == row.kind ? odd_size_of(product, name, narrow) : std::nullopt;
     if (!odd) continue;
     sized = true;
     if (!narrow) {
@@ -110,16 +111,19 @@ void find_unaligned_gemms(const Case& run, Findings& findings) {
       fmt::format("{} {}, with {} of kernel time", count_of(found.launches, "matrix product"),
                   run.per_step_words(), format_percent(run.of_kernel_time(found.ns)));
   if (found.odd) {
-    const std::string size = format_count(static_cast<double>(found.odd->size));
-    const std::string padded = format_count(static_cast<double>(padded_size(*found.odd)));
+    const OddSize& odd = *found.odd;
+    std::array<int64_t, 3> padded = odd.mnk;
+    std::ranges::replace(padded, odd.size, odd.padded());
     finding.message = fmt::format(
-        "{}, cannot use the fast kernels: {} = {} is not a multiple of {}. Padded to {}, it would "
-        "be.",
-        cost, found.odd->axis, size, found.odd->multiple, padded);
+        "{}, cannot use the fast kernels because {} is not a multiple of {}. Padding it to {} "
+        "turns {} into {}.",
+        cost, format_count(static_cast<double>(odd.size)), odd.multiple,
+        format_count(static_cast<double>(odd.padded())), fmt::join(odd.mnk, "×"),
+        fmt::join(padded, "×"));
     finding.remedy = fmt::format(
-        "Pad that dimension from {} to {} with zeros, and mask the extra columns where they would "
-        "count, as in a softmax.",
-        found.odd->size, padded_size(*found.odd));
+        "Pad that dimension to {} with zeros, and mask the padding where it would count, as in a "
+        "softmax.",
+        odd.padded());
   } else {
     finding.message = cost +
                       ", fell back to kernels with narrow loads, as happens when a dimension is "
