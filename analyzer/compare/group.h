@@ -10,7 +10,7 @@ namespace stepscope {
 // Kernels that do the same job on both sides, with all the places in a step where that job recurs.
 struct Group {
   std::string label;  // "scale + softmax + dropout". No two groups share one.
-  std::string scope;  // The ranges around it, as in "forward/layer */softmax". May be empty.
+  std::string scope;  // The ranges around it, as in "layer * > softmax". May be empty.
   int64_t repeats = 1;
   bool moved = false;     // The sides do it at different places in the step.
   Sides<double> kernels;  // Per step, over all repeats.

@@ -1,1 +1,2 @@
-stepscope_add_module(summary USES analysis)
+pkg_check_modules(SummaryZstd REQUIRED IMPORTED_TARGET libzstd)
+stepscope_add_module(summary USES analysis LIBRARIES PkgConfig::SummaryZstd)

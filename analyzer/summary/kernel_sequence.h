@@ -36,9 +36,11 @@ std::vector<KernelFacts> facts_of_configs(const Trace& trace, const KernelCatalo
 // "triton_poi_fused_add". Other names stay as they are.
 std::string without_ordinal(std::string_view name);
 
+inline constexpr std::string_view kScopeSeparator = " > ";
+
 struct SequencedKernel {
   Index kernel = 0;     // Into the list of kernels that goes with the sequence.
-  Index scope = 0;      // Into labels: the ranges around the launch, as in "forward/layer 3/gelu".
+  Index scope = 0;      // Into labels: the ranges around the launch, as in "layer 3 > gelu".
   Index operation = 0;  // Into labels: the framework's operator.
   double ns = 0;
 };

@@ -1,0 +1,190 @@
+#include "compare/between_anchors.h"
+
+#include <algorithm>
+#include <set>
+#include <utility>
+
+namespace stepscope {
+namespace {
+
+// More unmatched anchors in a row than this are work of their own, such as an extra layer.
+constexpr std::ptrdiff_t kMostStrayAnchors = 2;
+
+// Launches between two anchors. The bounds are indices of matches; the next two numbers stand for
+// the start and the end, and kNoIndex for an anchor without a match.
+struct Stretch {
+  Positions positions;
+  Index after = kNoIndex;
+  Index before = kNoIndex;
+  bool taken = false;
+};
+
+class Segmenter {
+ public:
+  Segmenter(const Tokens& tokens, const Sides<PositionRange>& within)
+      : tokens_(&tokens), matches_(match_anchors(tokens, within)) {
+    for (const AnchorMatch& match : matches_) {
+      segments_.push_back({{match.range.base.positions(), match.range.candidate.positions()},
+                           SegmentKind::kAnchor,
+                           match.moved});
+    }
+    for (const Which side : kBothSides) cut_into_stretches(side, within[side]);
+  }
+
+  std::vector<Segment> finish() {
+    pair_stretches();
+    for (const Which side : kBothSides) {
+      for (Stretch& stretch : stretches_[side]) {
+        if (stretch.taken) continue;
+        Sides<Positions> positions;
+        positions[side] = std::move(stretch.positions);
+        add_between(std::move(positions));
+      }
+    }
+    return std::move(segments_);
+  }
+
+ private:
+  bool is_anchor(Which side, Index position) const {
+    return (*tokens_)[side][position].anchor != AnchorKind::kNone;
+  }
+
+  void cut_into_stretches(Which side, PositionRange within) {
+    std::map<Index, Index> match_at;
+    for (Index match = 0; match < matches_.size(); ++match) {
+      match_at[matches_[match].range[side].begin] = match;
+    }
+    const auto start = static_cast<Index>(matches_.size());
+    Stretch open{.after = start};
+    Index position = within.begin;
+    for (const auto& [begin, match] : match_at) {
+      for (; position < begin; ++position) open.positions.push_back(position);
+      position = matches_[match].range[side].end;
+      // Collectives are launched when their data is ready, so their place says little.
+      if (matches_[match].moved && (*tokens_)[side][begin].anchor == AnchorKind::kCollective) {
+        continue;
+      }
+      open.before = match;
+      add_stretch(side, std::exchange(open, Stretch{.after = match}));
+    }
+    for (; position < within.end; ++position) open.positions.push_back(position);
+    open.before = start + 1;
+    add_stretch(side, std::move(open));
+  }
+
+  void add_stretch(Which side, Stretch stretch) {
+    const auto strays = std::ranges::count_if(
+        stretch.positions, [&](Index position) { return is_anchor(side, position); });
+    if (strays <= kMostStrayAnchors) {
+      stretches_[side].push_back(std::move(stretch));
+      return;
+    }
+    stretches_[side].push_back({.after = stretch.after});
+    for (const Index position : stretch.positions) {
+      if (is_anchor(side, position)) {
+        add_unmatched_anchor(side, position);
+        stretches_[side].emplace_back();
+      } else {
+        stretches_[side].back().positions.push_back(position);
+      }
+    }
+    stretches_[side].back().before = stretch.before;
+  }
+
+  void add_unmatched_anchor(Which side, Index position) {
+    segments_.emplace_back(Segment{.kind = SegmentKind::kAnchor}).positions[side] = {position};
+  }
+
+  double resemblance(const Stretch& base, const Stretch& candidate) const {
+    Sides<std::set<Index>> stems;
+    for (const Index position : base.positions) stems.base.insert(tokens_->base[position].stem);
+    for (const Index position : candidate.positions) {
+      stems.candidate.insert(tokens_->candidate[position].stem);
+    }
+    const auto shared = static_cast<double>(
+        std::ranges::count_if(stems.base, [&](Index stem) { return stems.candidate.contains(stem); }));
+    return 2 * shared / static_cast<double>(stems.base.size() + stems.candidate.size()) +
+           word_overlap(words_at(tokens_->base, base.positions),
+                        words_at(tokens_->candidate, candidate.positions));
+  }
+
+  // Stretches between the same two matches pair. Of those that share only one, the most alike do.
+  void pair_stretches() {
+    std::map<Index, Stretch*> by_after;
+    std::map<Index, Stretch*> by_before;
+    for (Stretch& stretch : stretches_.candidate) {
+      if (stretch.after != kNoIndex) by_after[stretch.after] = &stretch;
+      if (stretch.before != kNoIndex) by_before[stretch.before] = &stretch;
+    }
+    std::vector<std::pair<double, Sides<Stretch*>>> options;
+    for (Stretch& base : stretches_.base) {
+      const std::array partners{by_after[base.after], by_before[base.before]};
+      if (partners[0] && partners[0] == partners[1]) {
+        join(base, *partners[0]);
+        continue;
+      }
+      for (Stretch* partner : partners) {
+        if (!partner || base.positions.empty() || partner->positions.empty()) continue;
+        options.push_back({resemblance(base, *partner), {&base, partner}});
+      }
+    }
+    std::ranges::stable_sort(options, std::greater<>(), [](const auto& option) { return option.first; });
+    for (const auto& [score, pair] : options) {
+      if (!pair.base->taken && !pair.candidate->taken) join(*pair.base, *pair.candidate);
+    }
+  }
+
+  void join(Stretch& base, Stretch& candidate) {
+    base.taken = candidate.taken = true;
+    Sides<Positions> positions{std::move(base.positions), std::move(candidate.positions)};
+    for (const Which side : kBothSides) {
+      if (!positions[other(side)].empty() || !is_epilogue(side, positions[side], base.after)) continue;
+      Positions& product = segments_[base.after].positions[side];
+      product.insert(product.end(), positions[side].begin(), positions[side].end());
+      return;
+    }
+    add_between(std::move(positions));
+  }
+
+  // A bias or an activation that only one side launches, after a product for which the other side
+  // has another kernel, went into that kernel.
+  bool is_epilogue(Which side, const Positions& positions, Index match) const {
+    constexpr WordSet kEpilogues = set_of(Word::kBias) | set_of(Word::kAdd) | set_of(Word::kScale) |
+                                   set_of(Word::kGelu) | set_of(Word::kRelu) | set_of(Word::kSilu);
+    if (match >= matches_.size()) return false;
+    const Token& base = tokens_->base[matches_[match].range.base.begin];
+    const Token& candidate = tokens_->candidate[matches_[match].range.candidate.begin];
+    const WordSet words = words_at((*tokens_)[side], positions);
+    return base.stem != candidate.stem && base.anchor != AnchorKind::kCollective &&
+           (words & kEpilogues) != 0 && (words & kLandmarkWords & ~kEpilogues) == 0 &&
+           std::ranges::none_of(positions, [&](Index at) { return is_anchor(side, at); });
+  }
+
+  // A stray anchor stays with its neighbours if the other side has a kernel that could do its job.
+  void add_between(Sides<Positions> positions) {
+    for (const Which side : kBothSides) {
+      const bool may_have_stand_in = std::ranges::any_of(
+          positions[other(side)], [&](Index at) { return !(*tokens_)[other(side)][at].settled; });
+      std::erase_if(positions[side], [&](Index at) {
+        const bool is_collective = (*tokens_)[side][at].anchor == AnchorKind::kCollective;
+        if (!is_anchor(side, at) || (may_have_stand_in && !is_collective)) return false;
+        add_unmatched_anchor(side, at);
+        return true;
+      });
+    }
+    if (positions != Sides<Positions>{}) segments_.push_back({std::move(positions)});
+  }
+
+  const Tokens* tokens_;
+  std::vector<AnchorMatch> matches_;
+  std::vector<Segment> segments_;  // The first are parallel to the matches.
+  Sides<std::vector<Stretch>> stretches_;
+};
+
+}  // namespace
+
+std::vector<Segment> segment_by_anchors(const Tokens& tokens, const Sides<PositionRange>& within) {
+  return Segmenter(tokens, within).finish();
+}
+
+}  // namespace stepscope

@@ -1,0 +1,191 @@
+#include "compare/changes.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "base/units.h"
+#include "compare/cause.h"
+#include "compare/noise.h"
+
+namespace stepscope {
+namespace {
+
+constexpr double kNegligibleShare = 0.0005;  // Of the kernel time.
+constexpr double kNoCalls = 1e-6;
+
+// A kernel or a group that may have changed.
+struct Suspect {
+  Change change;
+  Sides<KernelParts> parts;
+};
+
+Sides<double> calls_of(const Sides<KernelParts>& parts) {
+  Sides<double> calls;
+  for (const Which side : kBothSides) {
+    for (const auto& [kernel, part] : parts[side]) calls[side] += part.calls;
+  }
+  return calls;
+}
+
+// The kernels that a side launches more often in a group than the other side launches their
+// partners. Those whose calls vary from step to step do not count.
+Sides<std::vector<Index>> surplus_kernels(const Sides<Side>& sides, const Sides<KernelParts>& parts,
+                                          const Pairing& pairing) {
+  Sides<std::vector<Index>> surplus;
+  for (const Which side : kBothSides) {
+    for (const auto& [kernel, part] : parts[side]) {
+      const auto partner =
+          parts[other(side)].find(pairing.pairs[pairing.pair_of[side][kernel]][other(side)]);
+      const double partner_calls = partner == parts[other(side)].end() ? 0 : partner->second.calls;
+      if (part.calls > partner_calls + kNoCalls && !sides[side].calls_vary[kernel]) {
+        surplus[side].push_back(kernel);
+      }
+    }
+  }
+  return surplus;
+}
+
+std::string cause_of_group(const Sides<Side>& sides, const Group& group,
+                           const Sides<std::vector<Index>>& surplus) {
+  if (surplus.base.size() == 1 && surplus.candidate.size() == 1 &&
+      std::abs(group.kernels.base - group.kernels.candidate) < kNoCalls) {
+    return cause_of({sides.base.kernels[surplus.base.front()],
+                     sides.candidate.kernels[surplus.candidate.front()]},
+                    {});
+  }
+  const auto repeats = static_cast<double>(group.repeats);
+  const std::string before = count_of(group.kernels.base / repeats, "kernel");
+  const std::string after = format_count(group.kernels.candidate / repeats);
+  const std::string_view others = before.starts_with(after + " ") ? " others" : "";
+  return group.repeats == 1
+             ? fmt::format("{} -> {}{}", before, after, others)
+             : fmt::format("{} -> {}{}, {} times a step", before, after, others, group.repeats);
+}
+
+std::vector<Suspect> suspects_of(const Sides<Side>& sides, const Folding& folding,
+                                 const Pairing& pairing, const std::vector<KernelPair>& kernels) {
+  std::vector<Suspect> suspects(pairing.pairs.size());
+  for (size_t group = 0; group < folding.groups.size(); ++group) {
+    const Sides<KernelParts>& parts = folding.parts[group];
+    const Sides<std::vector<Index>> surplus = surplus_kernels(sides, parts, pairing);
+    if (!surplus.base.empty() && !surplus.candidate.empty()) {
+      suspects.push_back({{.name = folding.groups[group].label,
+                           .cause = cause_of_group(sides, folding.groups[group], surplus),
+                           .group = group},
+                          parts});
+      continue;
+    }
+    for (const Which side : kBothSides) {
+      for (const auto& [kernel, part] : parts[side]) {
+        KernelPart& sum = suspects[pairing.pair_of[side][kernel]].parts[side][kernel];
+        sum.calls += part.calls;
+        sum.ns += part.ns;
+      }
+    }
+  }
+  for (size_t pair = 0; pair < pairing.pairs.size(); ++pair) {
+    suspects[pair].change = {.name = kernels[pair].name,
+                             .cause = cause_of(kernels[pair].figures, calls_of(suspects[pair].parts)),
+                             .kernel = pair};
+  }
+  std::erase_if(suspects, [](const Suspect& suspect) {
+    return suspect.parts.base.empty() && suspect.parts.candidate.empty();
+  });
+  return suspects;
+}
+
+// What the kernels of a suspect say about how to test it.
+struct Evidence {
+  Sides<std::map<Index, double>> weights;
+  bool calls_vary = false;
+  bool is_collective = false;
+  bool has_few_samples = false;
+};
+
+Evidence evidence_of(const Sides<Side>& sides, const Suspect& suspect) {
+  Evidence evidence;
+  for (const Which side : kBothSides) {
+    for (const auto& [kernel, part] : suspect.parts[side]) {
+      const KernelFigures& figures = sides[side].kernels[kernel];
+      evidence.weights[side][kernel] = figures.ns > 0 ? part.ns / figures.ns : 0;
+      evidence.calls_vary |= sides[side].calls_vary[kernel] || figures.shape_varies;
+      evidence.is_collective |= figures.kernel_class == KernelClass::kCollective;
+      evidence.has_few_samples |= std::cmp_less(sample_count(sides[side], kernel), kFewestSteps);
+    }
+  }
+  return evidence;
+}
+
+class Jury {
+ public:
+  Jury(const Sides<Side>& sides, const CompareOptions& options, size_t suspects)
+      : sides_(&sides),
+        options_(&options),
+        total_ns_(sides.base.total_ns()),
+        // Bonferroni: the whole list has the false alarm rate, not each kernel in it.
+        false_alarm_rate_(options.false_alarm_rate / static_cast<double>(suspects)) {}
+
+  std::optional<Change> judge(const Suspect& suspect) const {
+    const Evidence evidence = evidence_of(*sides_, suspect);
+    const Centre centre = evidence.calls_vary ? Centre::kMean : Centre::kMedian;
+    Sides<std::vector<Measured>> runs{
+        weighted_samples(sides_->base, evidence.weights.base, centre),
+        weighted_samples(sides_->candidate, evidence.weights.candidate, centre)};
+    if (evidence.has_few_samples) {
+      for (const Which side : kBothSides) {
+        for (Measured& run : runs[side]) run.samples.clear();
+      }
+    }
+    const Sides<double> calls = calls_of(suspect.parts);
+    const double ns = std::min(runs.base.front().value, runs.candidate.front().value);
+    const Difference difference = difference_of(
+        runs.base, runs.candidate,
+        {centre, floor_ns(evidence, ns, std::min(calls.base, calls.candidate)), false_alarm_rate_});
+
+    const bool calls_changed =
+        !evidence.calls_vary && std::abs(calls.base - calls.candidate) > kNoCalls;
+    const bool time_changed =
+        difference.is_clear() && std::abs(difference.delta) > kNegligibleShare * total_ns_;
+    if (!calls_changed && !time_changed) return std::nullopt;
+    Change change = suspect.change;
+    change.delta_ns = difference.delta;
+    change.ns = {difference.base, difference.candidate};
+    if (!evidence.has_few_samples) change.margin_ns = difference.margin;
+    return change;
+  }
+
+ private:
+  double floor_ns(const Evidence& evidence, double ns, double calls) const {
+    const double own = one_kernel_floor_ns(ns, calls, *options_);
+    if (evidence.is_collective) return own + kCollectiveTimeFloor * ns;
+    if (evidence.has_few_samples) return own + kRarelyTimedFloor * ns;
+    // A kernel that moves the total clearly must not go unnamed.
+    return std::min(own, kernel_time_floor_ns(total_ns_, calls, *options_));
+  }
+
+  const Sides<Side>* sides_;
+  const CompareOptions* options_;
+  double total_ns_;
+  double false_alarm_rate_;
+};
+
+}  // namespace
+
+std::vector<Change> find_changes(const Sides<Side>& sides, const Folding& folding,
+                                 const Pairing& pairing, const std::vector<KernelPair>& kernels,
+                                 const CompareOptions& options) {
+  const std::vector<Suspect> suspects = suspects_of(sides, folding, pairing, kernels);
+  const Jury jury(sides, options, std::max<size_t>(suspects.size(), 1));
+  std::vector<Change> changes;
+  for (const Suspect& suspect : suspects) {
+    if (std::optional<Change> change = jury.judge(suspect)) changes.push_back(std::move(*change));
+  }
+  std::ranges::stable_sort(changes, std::greater<>(),
+                           [](const Change& change) { return std::abs(change.delta_ns); });
+  return changes;
+}
+
+}  // namespace stepscope

@@ -1,0 +1,158 @@
+#include "compare/comparison.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "compare/align.h"
+#include "compare/changes.h"
+#include "compare/explanation.h"
+#include "compare/metrics.h"
+#include "compare/verdict.h"
+
+namespace stepscope {
+namespace {
+
+SideDescription describe_side(std::span<const RunSummary> runs, const RunSummary& other_side) {
+  const RunSummary& first = runs.front();
+  SideDescription side{.runs = runs.size(),
+                       .step_source = first.step_source,
+                       .tool = first.capture.tool,
+                       .device = first.device};
+  for (const RunSummary& run : runs) side.steps += run.steps;
+  for (const FindingSummary& finding : first.findings) {
+    const auto shared = std::ranges::find(other_side.findings, finding.id, &FindingSummary::id);
+    if (shared == other_side.findings.end()) side.own_findings.push_back(finding);
+  }
+  return side;
+}
+
+// Without steps there is no order to align, so each pair is a group.
+Folding group_per_pair(const Pairing& pairing, const std::vector<KernelPair>& kernels) {
+  Folding folding;
+  for (size_t pair = 0; pair < kernels.size(); ++pair) {
+    const KernelPair& kernel = kernels[pair];
+    Group& group = folding.groups.emplace_back(
+        Group{.label = kernel.name, .kernels = kernel.calls(), .ns = kernel.ns()});
+    Sides<KernelParts>& parts = folding.parts.emplace_back();
+    for (const Which side : kBothSides) {
+      if (!kernel.figures[side]) continue;
+      group.names[side] = {kernel.figures[side]->short_name};
+      parts[side][pairing.pairs[pair][side]] = {group.kernels[side], group.ns[side]};
+    }
+  }
+  make_labels_distinct(folding.groups);
+  return folding;
+}
+
+std::vector<ClassComparison> compare_classes(const Sides<Side>& sides) {
+  std::map<KernelClass, ClassComparison> by_class;
+  for (const Which side : kBothSides) {
+    for (const KernelFigures& kernel : sides[side].kernels) {
+      ClassComparison& row = by_class[kernel.kernel_class];
+      row.kernel_class = kernel.kernel_class;
+      row.kernels[side] += kernel.calls;
+      row.ns[side] += kernel.ns;
+    }
+  }
+  std::vector<ClassComparison> rows;
+  rows.reserve(by_class.size());
+  for (const auto& [kernel_class, row] : by_class) rows.push_back(row);
+  std::ranges::stable_sort(rows, std::greater<>(), [](const ClassComparison& row) {
+    return std::abs(row.ns.candidate - row.ns.base);
+  });
+  return rows;
+}
+
+void sort_kernels_by_change(Comparison& comparison) {
+  std::vector<size_t> order(comparison.kernels.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, std::greater<>(),
+                           [&](size_t pair) { return std::abs(comparison.kernels[pair].delta_ns()); });
+  std::vector<KernelPair> sorted;
+  std::vector<size_t> place_of(order.size());
+  for (const size_t pair : order) {
+    place_of[pair] = sorted.size();
+    sorted.push_back(std::move(comparison.kernels[pair]));
+  }
+  comparison.kernels = std::move(sorted);
+  for (Change& change : comparison.changes) {
+    if (change.kernel) change.kernel = place_of[*change.kernel];
+  }
+}
+
+Metric kernel_metric_of(const Comparison& comparison, const Runs& runs) {
+  if (comparison.per_call) return Metric::kWeightedNs;
+  if (std::ranges::any_of(runs.base, &RunSummary::has_whole_graphs) ||
+      std::ranges::any_of(runs.candidate, &RunSummary::has_whole_graphs)) {
+    return Metric::kBudgetKernelsNs;
+  }
+  const auto computes = [&](Which side) { return comparison[Metric::kComputeNs].value[side] > 0; };
+  const auto waits = [&](Which side) { return comparison[Metric::kCollectiveNs].value[side] > 0; };
+  return std::ranges::any_of(kBothSides, waits) && std::ranges::any_of(kBothSides, computes)
+             ? Metric::kComputeNs
+             : Metric::kKernelNs;
+}
+
+}  // namespace
+
+std::string_view name_of(Verdict verdict) {
+  constexpr std::array<std::string_view, 4> kNames{"same", "improved", "regressed", "inconclusive"};
+  return kNames[static_cast<size_t>(verdict)];
+}
+
+std::optional<double> MetricComparison::delta() const {
+  if (difference) return difference->delta;
+  if (value.base && value.candidate) return *value.candidate - *value.base;
+  return std::nullopt;
+}
+
+std::optional<double> MetricComparison::change() const {
+  if (!delta() || *value.base == 0) return std::nullopt;
+  return *delta() / *value.base;
+}
+
+Sides<double> KernelPair::calls() const {
+  return {figures.base ? figures.base->calls : 0, figures.candidate ? figures.candidate->calls : 0};
+}
+
+Sides<double> KernelPair::ns() const {
+  return {figures.base ? figures.base->ns : 0, figures.candidate ? figures.candidate->ns : 0};
+}
+
+Comparison compare(std::span<const RunSummary> base, std::span<const RunSummary> candidate,
+                   const CompareOptions& options) {
+  const Runs runs{base, candidate};
+  const bool per_call = !std::ranges::all_of(base, &RunSummary::has_steps) ||
+                        !std::ranges::all_of(candidate, &RunSummary::has_steps);
+  const Sides<Side> sides = pool_runs(runs, per_call);
+  const Tokens tokens = tokenize(sides);
+  const std::vector<Segment> segments = align(tokens);
+  const Pairing pairing = pair_kernels(sides, tokens, segments);
+
+  Comparison comparison{
+      .per_call = per_call,
+      .confidence = 1 - options.false_alarm_rate,
+      .sides = {describe_side(base, candidate.front()), describe_side(candidate, base.front())},
+      .warnings = warnings_about(runs),
+      .metrics = per_call ? compare_metrics_per_call(sides, pairing, options)
+                          : compare_metrics_per_step(runs, options),
+      .classes = compare_classes(sides),
+      .kernels = describe_pairs(sides, pairing)};
+  Folding folding =
+      per_call ? group_per_pair(pairing, comparison.kernels) : fold(sides, tokens, segments);
+  comparison.changes = find_changes(sides, folding, pairing, comparison.kernels, options);
+  comparison.groups = std::move(folding.groups);
+  sort_kernels_by_change(comparison);
+  comparison.kernel_metric = kernel_metric_of(comparison, runs);
+  decide(comparison, runs, options);
+  comparison.explanation = explain(comparison);
+  return comparison;
+}
+
+Comparison compare(const RunSummary& base, const RunSummary& candidate,
+                   const CompareOptions& options) {
+  return compare(std::span(&base, 1), std::span(&candidate, 1), options);
+}
+
+}  // namespace stepscope

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "compare/noise.h"
+
+namespace stepscope {
+
+// One sentence on what accounts for the change in step time, from the metrics and the changes.
+std::string explain(const Comparison& comparison);
+
+// What differs between the runs besides the program, and what limits their figures.
+std::vector<std::string> warnings_about(const Runs& runs);
+
+}  // namespace stepscope

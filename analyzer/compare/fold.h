@@ -1,0 +1,28 @@
+#pragma once
+
+#include "compare/tokens.h"
+
+namespace stepscope {
+
+// The part of one kernel's calls and time per step that falls to a group.
+struct KernelPart {
+  double calls = 0;
+  double ns = 0;
+};
+
+using KernelParts = std::map<Index, KernelPart>;  // By index into the side's kernels.
+
+struct Folding {
+  std::vector<Group> groups;
+  std::vector<Sides<KernelParts>> parts;  // Parallel to the groups.
+  std::vector<size_t> group_of_segment;
+};
+
+// Folds segments that repeat into groups, which add up to each side's totals: kernels that the
+// aligned steps lack get groups of their own.
+Folding fold(const Sides<Side>& sides, const Tokens& tokens, const std::vector<Segment>& segments);
+
+// Numbers the labels that several groups share.
+void make_labels_distinct(std::vector<Group>& groups);
+
+}  // namespace stepscope

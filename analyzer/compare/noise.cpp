@@ -1,0 +1,124 @@
+#include "compare/noise.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/quantile.h"
+
+namespace stepscope {
+namespace {
+
+// Short kernels move by tens of nanoseconds a call from run to run, whatever their length. Over
+// many different kernels, most of that cancels.
+constexpr double kOneKernelFloorPerCallNs = 150;
+constexpr double kAllKernelsFloorPerCallNs = 25;
+constexpr double kOneKernelFloorRatio = 1.5;
+// A step in which the GPU waits this much for the host counts as host-bound.
+constexpr double kHostBoundShare = 0.1;
+constexpr double kHostPartFloor = 0.25;
+constexpr double kCopyTimeFloor = 0.1;
+constexpr double kNegligibleShareOfStep = 0.005;
+
+double median_over(std::span<const RunSummary> runs, Metric metric) {
+  std::vector<double> values;
+  for (const RunSummary& run : runs) {
+    if (const MetricSeries* series = run.series(metric)) values.push_back(series->median);
+  }
+  return median(std::move(values));
+}
+
+double wall_floor_of(std::span<const RunSummary> runs) {
+  const double wall_ns = std::max(median_over(runs, Metric::kWallNs), 1.0);
+  const double starved_ns =
+      median_over(runs, Metric::kIdleNs) - median_over(runs, Metric::kIdleQueuedNs);
+  const double boundness = std::clamp(starved_ns / wall_ns / kHostBoundShare, 0.0, 1.0);
+  const double communicating = median_over(runs, Metric::kBudgetCommunicationNs) / wall_ns;
+  return std::hypot(std::lerp(kGpuBoundWallFloor, kHostBoundWallFloor, boundness),
+                    communicating * kCollectiveTimeFloor);
+}
+
+std::optional<double> given_noise(Metric metric, const CompareOptions& options) {
+  const auto found = options.noise.find(metric);
+  return found == options.noise.end() ? std::nullopt : std::optional(found->second);
+}
+
+std::optional<double> given_kernel_noise(const CompareOptions& options) {
+  const std::optional<double> of_compute = given_noise(Metric::kComputeNs, options);
+  return of_compute ? of_compute : given_noise(Metric::kKernelNs, options);
+}
+
+}  // namespace
+
+double kernel_time_floor_ns(double ns, double calls, const CompareOptions& options) {
+  if (const std::optional<double> given = given_kernel_noise(options)) return *given * ns;
+  return std::max({kKernelTimeFloor * ns, kAllKernelsFloorPerCallNs * calls,
+                   kOneKernelFloorPerCallNs * std::sqrt(calls)});
+}
+
+double one_kernel_floor_ns(double ns, double calls, const CompareOptions& options) {
+  return kOneKernelFloorRatio * given_kernel_noise(options).value_or(kKernelTimeFloor) * ns +
+         kOneKernelFloorPerCallNs * calls;
+}
+
+double noise_floor_of(Metric metric, const Runs& runs, const CompareOptions& options) {
+  using enum Metric;
+  const double base = median_over(runs.base, metric);
+  if (metric == kKernelNs) {
+    return std::hypot(noise_floor_of(kComputeNs, runs, options),
+                      noise_floor_of(kCollectiveNs, runs, options));
+  }
+  if (const std::optional<double> given = given_noise(metric, options)) return *given * base;
+  if (info_of(metric).unit != MetricUnit::kNanoseconds) return 0;
+
+  const double larger = std::max(base, median_over(runs.candidate, metric));
+  const double negligible = kNegligibleShareOfStep * median_over(runs.base, kWallNs);
+  switch (metric) {
+    case kComputeNs:
+    case kBudgetKernelsNs:
+      return kernel_time_floor_ns(base, median_over(runs.base, kKernels), options);
+    case kCollectiveNs:
+      return kCollectiveTimeFloor * larger;
+    case kBudgetCommunicationNs:
+      return kCollectiveTimeFloor * larger + negligible;
+    case kBudgetCopiesNs:
+      return kCopyTimeFloor * larger + negligible;
+    case kBusyNs:
+      return std::hypot(noise_floor_of(kBudgetKernelsNs, runs, options),
+                        kCollectiveTimeFloor * median_over(runs.base, kBudgetCommunicationNs),
+                        kCopyTimeFloor * median_over(runs.base, kBudgetCopiesNs));
+    case kWallNs:
+      return base * std::max(wall_floor_of(runs.base), wall_floor_of(runs.candidate));
+    default:
+      return kHostPartFloor * larger + negligible;
+  }
+}
+
+std::vector<Measured> weighted_samples(const Side& side, const std::map<Index, double>& weights,
+                                       Centre centre) {
+  size_t runs = 1;
+  for (const auto& [kernel, weight] : weights) runs = std::max(runs, side.ns_samples[kernel].size());
+  std::vector<Measured> measured;
+  for (size_t run = 0; run < runs; ++run) {
+    // Per call, kernels differ in their number of samples, and may be missing from a run.
+    const auto samples_of = [&](Index kernel) -> const std::vector<double>& {
+      return side.ns_samples[kernel][run % side.ns_samples[kernel].size()];
+    };
+    size_t count = 1;
+    for (const auto& [kernel, weight] : weights) count = std::max(count, samples_of(kernel).size());
+    std::vector<double> sums(count);
+    for (const auto& [kernel, weight] : weights) {
+      const std::vector<double>& samples = samples_of(kernel);
+      for (size_t at = 0; at < count; ++at) sums[at] += weight * samples[at * samples.size() / count];
+    }
+    measured.push_back(measure(std::move(sums), centre));
+  }
+  return measured;
+}
+
+size_t sample_count(const Side& side, Index kernel) {
+  size_t count = 0;
+  for (const std::vector<double>& run : side.ns_samples[kernel]) count += run.size();
+  return count;
+}
+
+}  // namespace stepscope

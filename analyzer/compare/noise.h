@@ -1,0 +1,32 @@
+#pragma once
+
+#include "compare/side.h"
+
+// A floor is what two identical runs differ by, at most, 99 times in 100. One run cannot show it,
+// as runs differ more than steps do.
+namespace stepscope {
+
+using Runs = Sides<std::span<const RunSummary>>;
+
+inline constexpr double kKernelTimeFloor = 0.01;
+inline constexpr double kCollectiveTimeFloor = 0.5;
+inline constexpr double kHostBoundWallFloor = 0.15;
+inline constexpr double kGpuBoundWallFloor = 0.03;
+// For a kernel that was timed once or twice, so that its own spread is unknown.
+inline constexpr double kRarelyTimedFloor = 0.25;
+
+// In the metric's unit, for runs with steps.
+double noise_floor_of(Metric metric, const Runs& runs, const CompareOptions& options);
+
+// For `ns` of kernel time in so many calls, of all kernels together and of one kernel.
+double kernel_time_floor_ns(double ns, double calls, const CompareOptions& options);
+double one_kernel_floor_ns(double ns, double calls, const CompareOptions& options);
+
+// Each run's samples of a sum of kernels. `weights` gives the factor for each kernel in it.
+std::vector<Measured> weighted_samples(const Side& side, const std::map<Index, double>& weights,
+                                       Centre centre);
+
+// How many times a kernel was sampled, in all the side's runs.
+size_t sample_count(const Side& side, Index kernel);
+
+}  // namespace stepscope

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "compare/comparison.h"
+
+namespace stepscope {
+
+// The runs of one side as one, with each kernel once however its tools spelled it.
+struct Side {
+  std::vector<KernelFigures> kernels;
+  KernelSequence sequence;  // Of the first run. Empty per call.
+
+  // These are parallel to `kernels`.
+  std::vector<std::vector<std::vector<double>>> ns_samples;  // Run by run.
+  std::vector<bool> calls_vary;
+  std::vector<double> calls_in_run;  // Per call only: how often a run calls it.
+
+  double total_ns() const;
+};
+
+// Per call, every kernel counts as called once.
+Sides<Side> pool_runs(const Sides<std::span<const RunSummary>>& runs, bool per_call);
+
+}  // namespace stepscope

@@ -1,0 +1,131 @@
+#include "compare/verdict.h"
+
+#include <fmt/format.h>
+
+#include "base/units.h"
+#include "compare/metric_text.h"
+#include "compare/metrics.h"
+
+namespace stepscope {
+namespace {
+
+struct Ruling {
+  Verdict verdict = Verdict::kInconclusive;
+  std::string reason;
+};
+
+std::string run_name(Which side, const Runs& runs) {
+  return fmt::format("{} {} run", runs[side].size() > 1 ? "A" : "The", name_of(side));
+}
+
+std::string subject_of(const MetricComparison& row) {
+  return std::string(info_of(is_kernel_time(row.metric) ? Metric::kKernelNs : row.metric).label);
+}
+
+std::optional<Ruling> unusable_runs(const Comparison& comparison, const Runs& runs) {
+  Sides<bool> has_gpu_work;
+  for (const Which side : kBothSides) {
+    for (const RunSummary& run : runs[side]) {
+      has_gpu_work[side] |= !run.kernels.empty() || run.has_whole_graphs;
+      if (run.damage.empty()) continue;
+      return Ruling{.reason = fmt::format("{} {}, so its figures may be too low.",
+                                          run_name(side, runs), run.damage)};
+    }
+  }
+  for (const Which side : kBothSides) {
+    const bool is_needed = comparison.per_call || has_gpu_work[other(side)];
+    if (is_needed && !has_gpu_work[side]) {
+      return Ruling{.reason = fmt::format("{} has no kernels to compare.", run_name(side, runs))};
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<Ruling> too_few_steps(const Comparison& comparison, const Runs& runs) {
+  if (comparison.per_call) {
+    if (comparison[comparison.kernel_metric].difference) return std::nullopt;
+    return Ruling{.reason = fmt::format("Most of the time is in kernels that ran fewer than {} "
+                                        "times, which is too few to know their noise.",
+                                        kFewestSteps)};
+  }
+  for (const Which side : kBothSides) {
+    const int64_t steps = steady_steps_of(runs[side]);
+    if (steps >= kFewestSteps) continue;
+    return Ruling{.reason = fmt::format("The {} side has {}, and a verdict needs {}.", name_of(side),
+                                        count_of(static_cast<double>(steps), "steady step"),
+                                        kFewestSteps)};
+  }
+  return std::nullopt;
+}
+
+Ruling over_budget(const MetricComparison& row) {
+  return {Verdict::kRegressed,
+          fmt::format("{} {}, and the threshold is {}.", subject_of(row), movement_of(row),
+                      format_metric(row.metric, row.threshold))};
+}
+
+Ruling unjudged(const MetricComparison& row) {
+  if (!row.difference) {
+    return {.reason = fmt::format("{} cannot be compared between these runs.", subject_of(row))};
+  }
+  return {.reason = fmt::format("{} is too noisy to judge, at {} ± {}; record more steps or runs.",
+                                subject_of(row), format_metric_change(row), format_margin(row))};
+}
+
+std::string what_wall_time_adds(const MetricComparison& wall) {
+  if (!wall.value.base) return "";
+  if (!wall.difference) return "; step time cannot be compared";
+  return wall.verdict == Verdict::kSame ? "; step time did not clearly change"
+                                        : "; step time is too noisy to judge";
+}
+
+Ruling by_time(const Comparison& comparison, bool has_gpu_work) {
+  const MetricComparison& wall = comparison[Metric::kWallNs];
+  const MetricComparison& kernel = comparison[comparison.kernel_metric];
+  const auto has_moved = [](const MetricComparison& row) {
+    return row.verdict == Verdict::kRegressed || row.verdict == Verdict::kImproved;
+  };
+  if (has_moved(wall)) {
+    const std::string_view link = kernel.verdict == wall.verdict ? "and" : "though";
+    return {wall.verdict,
+            has_moved(kernel) ? fmt::format("Step time {}, {} kernel time {}.", movement_of(wall),
+                                            link, movement_of(kernel))
+                              : fmt::format("Step time {}.", movement_of(wall))};
+  }
+  if (has_moved(kernel)) {
+    return {kernel.verdict,
+            fmt::format("Kernel time {}{}.", movement_of(kernel), what_wall_time_adds(wall))};
+  }
+  const MetricComparison& last_word = has_gpu_work ? kernel : wall;
+  if (last_word.verdict == Verdict::kInconclusive) return unjudged(last_word);
+  const bool is_within_threshold = last_word.difference->is_clear();
+  return {Verdict::kSame,
+          fmt::format("{} {}{}.", subject_of(last_word),
+                      is_within_threshold ? movement_of(last_word) + ", within the threshold"
+                                          : "is unchanged",
+                      has_gpu_work ? what_wall_time_adds(wall) : "")};
+}
+
+Ruling ruling_on(const Comparison& comparison, const Runs& runs, const CompareOptions& options) {
+  if (std::optional<Ruling> ruling = unusable_runs(comparison, runs)) return *ruling;
+  const MetricComparison* undecided = nullptr;
+  for (const auto& [metric, threshold] : options.thresholds) {
+    const MetricComparison& row = comparison[is_kernel_time(metric) ? comparison.kernel_metric : metric];
+    if (row.verdict == Verdict::kRegressed && !is_kernel_time(metric)) return over_budget(row);
+    if (row.verdict == Verdict::kInconclusive && !undecided) undecided = &row;
+  }
+  if (std::optional<Ruling> ruling = too_few_steps(comparison, runs)) return *ruling;
+  const RunSummary& base = runs.base.front();
+  Ruling ruling = by_time(comparison, !base.kernels.empty() || base.has_whole_graphs);
+  return undecided && ruling.verdict != Verdict::kRegressed ? unjudged(*undecided) : ruling;
+}
+
+}  // namespace
+
+void decide(Comparison& comparison, const Runs& runs, const CompareOptions& options) {
+  Ruling ruling = ruling_on(comparison, runs, options);
+  comparison.verdict = ruling.verdict;
+  comparison.reason = std::move(ruling.reason);
+}
+
+}  // namespace stepscope

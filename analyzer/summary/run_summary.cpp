@@ -1,0 +1,147 @@
+#include "summary/run_summary.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "base/quantile.h"
+#include "base/units.h"
+#include "summary/kernel_summaries.h"
+#include "summary/stretches.h"
+
+namespace stepscope {
+namespace {
+
+// Leaves out what the trace cannot give.
+std::vector<std::pair<Metric, int64_t>> figures_of(const Step& step, const StepFigures& figures,
+                                                   const Coverage& coverage) {
+  using enum Metric;
+  const Counters& counted = figures.counters;
+  const GpuBudget& gpu = figures.gpu;
+  std::vector<std::pair<Metric, int64_t>> values{
+      {kKernels, counted.kernels},
+      {kKernelNs, counted.kernel_ns},
+      {kComputeNs, counted.compute_ns()},
+      {kCollectiveNs, counted.collective_ns},
+      {kWallNs, step.wall_ns()},
+      {kHostNs, step.host_ns()},
+      {kBusyNs, gpu.busy_ns()},
+      {kBudgetKernelsNs, gpu.kernels},
+      {kBudgetCommunicationNs, gpu.communication},
+      {kBudgetCopiesNs, gpu.copies},
+      {kIdleNs, gpu.idle_ns()},
+      {kIdleHostNs, gpu.idle_host},
+      {kIdleSyncNs, gpu.idle_sync},
+      {kIdleAllocNs, gpu.idle_alloc},
+      {kIdleQueuedNs, gpu.idle_queued},
+      {kCopies, counted.h2d_copies + counted.d2h_copies + counted.other_copies},
+      {kH2dCopies, counted.h2d_copies},
+      {kD2hCopies, counted.d2h_copies}};
+  if (coverage.h2d_bytes) values.emplace_back(kH2dBytes, counted.h2d_bytes);
+  if (coverage.d2h_bytes) values.emplace_back(kD2hBytes, counted.d2h_bytes);
+  if (coverage.calls) {
+    values.insert(values.end(), {{kLaunchNs, counted.launch_ns},
+                                 {kSpinWaitNs, counted.spin_wait_ns},
+                                 {kSyncs, counted.syncs},
+                                 {kAllocs, counted.allocs}});
+  }
+  return values;
+}
+
+MetricSeries series_of(const std::vector<double>& values) {
+  MetricSeries series{.median = median(values),
+                      .mean = std::accumulate(values.begin(), values.end(), 0.0) /
+                              static_cast<double>(values.size()),
+                      .min = std::ranges::min(values),
+                      .max = std::ranges::max(values)};
+  for (const std::span<const double> stretch : stretches_of(values)) {
+    series.samples.push_back(median(std::vector(stretch.begin(), stretch.end())));
+  }
+  return series;
+}
+
+void summarize_metrics(const Analysis& analysis, const std::vector<size_t>& steps,
+                       RunSummary& summary) {
+  std::map<Metric, std::vector<double>> values;
+  for (const size_t index : steps) {
+    const Step& step = analysis.steps.items[index];
+    const StepFigures& figures = analysis.step_figures[index];
+    for (const auto& [metric, value] : figures_of(step, figures, analysis.coverage)) {
+      values[metric].push_back(static_cast<double>(value));
+    }
+    summary.steady_steps += step.phase == StepPhase::kSteady ? 1 : 0;
+    summary.has_whole_graphs |= figures.counters.whole_graphs > 0;
+  }
+  for (const auto& [metric, of_steps] : values) summary.metrics[metric] = series_of(of_steps);
+}
+
+bool has_lost_records(const Trace& trace, const Step& step) {
+  return std::ranges::any_of(step.work, [&](Index item) { return !trace.work[item].timed; }) ||
+         std::ranges::any_of(step.calls, [&](Index call) { return trace.calls[call].work_missing; });
+}
+
+// A loss before the first step compared or after the last does no harm. One among them does, even
+// in a step that was left out, as records are seldom lost alone.
+std::string damage_of(const Trace& trace, const Steps& all_steps, const std::vector<size_t>& steps,
+                      const RunSummary& summary) {
+  size_t damaged = 0;
+  for (size_t position = 0; position < steps.size(); ++position) {
+    const int64_t pid = all_steps.items[steps[position]].pid;
+    const bool has_next =
+        position + 1 < steps.size() && all_steps.items[steps[position + 1]].pid == pid;
+    const size_t end = has_next ? steps[position + 1] : steps[position] + 1;
+    for (size_t index = steps[position]; index < end; ++index) {
+      damaged += has_lost_records(trace, all_steps.items[index]) ? 1 : 0;
+    }
+  }
+  if (damaged > 0) {
+    return fmt::format("lost records in {}", count_of(static_cast<double>(damaged), "step"));
+  }
+  const MetricSeries* kernels = summary.series(Metric::kKernels);
+  const bool steps_are_alike = kernels && kernels->is_constant() && kernels->min > 0;
+  for (const QualityNote& note : trace.quality.notes()) {
+    const bool is_elsewhere =
+        !steps.empty() && (note.id == "launches-without-work" || note.id == "invalid-gpu-times" ||
+                           (note.id == "cut-short" && steps_are_alike));
+    if (note.records_lost && !is_elsewhere) return fmt::format("lost records ({})", note.id);
+  }
+  return "";
+}
+
+std::string device_name_of(const Trace& trace, const Steps& steps) {
+  const std::optional<size_t> typical = steps.typical();
+  const Device* device = nullptr;
+  if (typical && !steps.items[*typical].work.empty()) {
+    device = trace.device_of(trace.work[steps.items[*typical].work.front()]);
+  } else if (!trace.work.empty()) {
+    device = trace.device_of(trace.work.front());
+  }
+  return device ? device->name : "";
+}
+
+}  // namespace
+
+RunSummary summarize(const Trace& trace, const Analysis& analysis, const StepOptions& options) {
+  const std::vector<size_t> steps = analysis.steps.representative();
+  RunSummary summary{.capture = trace.capture,
+                     .device = device_name_of(trace, analysis.steps),
+                     .quality = trace.quality.notes(),
+                     .step_source = analysis.steps.source,
+                     .steps = std::ssize(steps)};
+  summary.capture.clock_origin_unix_ns.reset();
+  if (steps.empty()) {
+    summary.kernels = summarize_kernels_per_call(trace, analysis.catalog);
+    summary.has_whole_graphs = analysis.totals.whole_graphs > 0;
+  } else {
+    summarize_metrics(analysis, steps, summary);
+    summarize_kernels_per_step(trace, analysis, steps, !options.ignore_markers, summary);
+  }
+  summary.damage = damage_of(trace, analysis.steps, steps, summary);
+  for (const Finding& finding : analysis.findings) {
+    summary.findings.push_back({finding.id, finding.message, finding.ns_per_step});
+  }
+  return summary;
+}
+
+}  // namespace stepscope

@@ -1,0 +1,257 @@
+#include "summary/summary_format.h"
+
+#include <fmt/format.h>
+#include <zstd.h>
+
+#include <cmath>
+
+#include "base/error.h"
+#include "base/json.h"
+
+namespace stepscope {
+namespace {
+
+constexpr int kCompressionLevel = 15;
+constexpr unsigned long long kLargestSummaryBytes = 1ULL << 30;
+constexpr std::string_view kZstdMagic = "\x28\xb5\x2f\xfd";
+
+// Fractions of a nanosecond would double the size, and say nothing.
+Json whole_numbers(const std::vector<double>& values) {
+  Json array = Json::array();
+  for (const double value : values) array.push_back(std::llround(value));
+  return array;
+}
+
+Json kernel_to_json(const KernelSummary& kernel) {
+  return {{"name", kernel.name},
+          {"grid", kernel.grid},
+          {"block", kernel.block},
+          {"shape_varies", kernel.shape_varies},
+          {"registers", or_null(kernel.registers)},
+          {"shared_bytes", or_null(kernel.shared_bytes)},
+          {"local_bytes", or_null(kernel.local_bytes)},
+          {"occupancy", or_null(kernel.occupancy)},
+          {"occupancy_limit", kernel.occupancy_limit},
+          {"calls", kernel.calls},
+          {"ns", kernel.ns},
+          {"call_samples", kernel.call_samples},
+          {"ns_samples", whole_numbers(kernel.ns_samples)}};
+}
+
+Json sequence_to_json(const KernelSequence& sequence) {
+  std::vector<Index> kernels;
+  std::vector<Index> scopes;
+  std::vector<Index> operations;
+  std::vector<double> ns;
+  for (const SequencedKernel& item : sequence.items) {
+    kernels.push_back(item.kernel);
+    scopes.push_back(item.scope);
+    operations.push_back(item.operation);
+    ns.push_back(item.ns);
+  }
+  return {{"labels", sequence.labels},
+          {"kernels", kernels},
+          {"scopes", scopes},
+          {"operations", operations},
+          {"ns", whole_numbers(ns)}};
+}
+
+Json capture_to_json(const Capture& capture) {
+  return {{"tool", capture.tool},
+          {"tool_version", capture.tool_version},
+          {"driver_version", capture.driver_version},
+          {"command", capture.command},
+          {"rank", or_null(capture.rank)},
+          {"world_size", or_null(capture.world_size)},
+          {"records_spin_waits", capture.records_spin_waits},
+          {"settings", capture.settings}};
+}
+
+template <typename Value>
+void read_optional(const Json& json, std::optional<Value>& value) {
+  if (!json.is_null()) value = json.get<Value>();
+}
+
+Capture capture_from_json(const Json& json) {
+  Capture capture;
+  json.at("tool").get_to(capture.tool);
+  json.at("tool_version").get_to(capture.tool_version);
+  json.at("driver_version").get_to(capture.driver_version);
+  json.at("command").get_to(capture.command);
+  read_optional(json.at("rank"), capture.rank);
+  read_optional(json.at("world_size"), capture.world_size);
+  json.at("records_spin_waits").get_to(capture.records_spin_waits);
+  json.at("settings").get_to(capture.settings);
+  return capture;
+}
+
+// What follows from a name is worked out anew, so old summaries are read by today's rules.
+KernelSummary kernel_from_json(const Json& json, std::map<std::string, KernelFacts>& by_name) {
+  const auto [named, added] = by_name.try_emplace(json.at("name").get<std::string>());
+  if (added) named->second = facts_from_name(named->first);
+  KernelSummary kernel{named->second};
+  json.at("grid").get_to(kernel.grid);
+  json.at("block").get_to(kernel.block);
+  json.at("shape_varies").get_to(kernel.shape_varies);
+  read_optional(json.at("registers"), kernel.registers);
+  read_optional(json.at("shared_bytes"), kernel.shared_bytes);
+  read_optional(json.at("local_bytes"), kernel.local_bytes);
+  read_optional(json.at("occupancy"), kernel.occupancy);
+  json.at("occupancy_limit").get_to(kernel.occupancy_limit);
+  json.at("calls").get_to(kernel.calls);
+  json.at("ns").get_to(kernel.ns);
+  json.at("call_samples").get_to(kernel.call_samples);
+  json.at("ns_samples").get_to(kernel.ns_samples);
+  return kernel;
+}
+
+KernelSequence sequence_from_json(const Json& json) {
+  KernelSequence sequence{.labels = json.at("labels").get<std::vector<std::string>>()};
+  const Json& kernels = json.at("kernels");
+  const Json& scopes = json.at("scopes");
+  const Json& operations = json.at("operations");
+  const Json& ns = json.at("ns");
+  for (size_t at = 0; at < kernels.size(); ++at) {
+    sequence.items.push_back({kernels.at(at).get<Index>(), scopes.at(at).get<Index>(),
+                              operations.at(at).get<Index>(), ns.at(at).get<double>()});
+  }
+  return sequence;
+}
+
+RunSummary summary_from_json(const Json& json) {
+  RunSummary summary{.capture = capture_from_json(json.at("capture")),
+                     .sequence = sequence_from_json(json.at("sequence"))};
+  json.at("device").get_to(summary.device);
+  json.at("damage").get_to(summary.damage);
+  json.at("has_whole_graphs").get_to(summary.has_whole_graphs);
+  json.at("steps").get_to(summary.steps);
+  json.at("steady_steps").get_to(summary.steady_steps);
+  for (const StepSource source : {StepSource::kMarkers, StepSource::kInferred}) {
+    if (json.at("step_source").get<std::string>() == name_of(source)) summary.step_source = source;
+  }
+  for (const Json& note : json.at("quality")) {
+    summary.quality.push_back({note.at("id").get<std::string>(),
+                               note.at("message").get<std::string>(),
+                               note.at("count").get<int64_t>(), note.at("records_lost").get<bool>()});
+  }
+  for (const auto& [key, series] : json.at("metrics").items()) {
+    if (const std::optional<Metric> metric = metric_with_key(key)) {
+      summary.metrics[*metric] = {series.at("median").get<double>(), series.at("mean").get<double>(),
+                                  series.at("min").get<double>(), series.at("max").get<double>(),
+                                  series.at("samples").get<std::vector<double>>()};
+    }
+  }
+  std::map<std::string, KernelFacts> by_name;
+  for (const Json& kernel : json.at("kernels")) {
+    summary.kernels.push_back(kernel_from_json(kernel, by_name));
+  }
+  for (const Json& finding : json.at("findings")) {
+    summary.findings.push_back({finding.at("id").get<std::string>(),
+                                finding.at("message").get<std::string>(),
+                                finding.at("ns_per_step").get<int64_t>()});
+  }
+  return summary;
+}
+
+bool is_consistent(const RunSummary& summary) {
+  const size_t labels = summary.sequence.labels.size();
+  const auto is_in_range = [&](const SequencedKernel& item) {
+    return item.kernel < summary.kernels.size() && item.scope < labels && item.operation < labels;
+  };
+  const auto has_samples = [&](const KernelSummary& kernel) {
+    const size_t samples = kernel.ns_samples.size();
+    return kernel.calls > 0 && samples > 0 && kernel.call_samples.size() == samples &&
+           (!summary.has_steps() || samples == summary.kernels.front().ns_samples.size());
+  };
+  return labels > 0 && std::ranges::all_of(summary.sequence.items, is_in_range) &&
+         std::ranges::all_of(summary.kernels, has_samples);
+}
+
+std::string decompress_summary(std::string_view bytes, const std::filesystem::path& source) {
+  const unsigned long long size = ZSTD_getFrameContentSize(bytes.data(), bytes.size());
+  if (size > kLargestSummaryBytes) throw Error(source, "the run summary is damaged");
+  std::string text(size, '\0');
+  if (ZSTD_decompress(text.data(), text.size(), bytes.data(), bytes.size()) != size) {
+    throw Error(source, "the run summary is damaged");
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string summary_to_json(const RunSummary& summary) {
+  Json quality = Json::array();
+  for (const QualityNote& note : summary.quality) {
+    quality.push_back({{"id", note.id},
+                       {"message", note.message},
+                       {"count", note.count},
+                       {"records_lost", note.records_lost}});
+  }
+  Json metrics = Json::object();
+  for (const auto& [metric, series] : summary.metrics) {
+    metrics[std::string(info_of(metric).key)] = {{"median", series.median},
+                                                 {"mean", series.mean},
+                                                 {"min", series.min},
+                                                 {"max", series.max},
+                                                 {"samples", series.samples}};
+  }
+  Json kernels = Json::array();
+  for (const KernelSummary& kernel : summary.kernels) kernels.push_back(kernel_to_json(kernel));
+  Json findings = Json::array();
+  for (const FindingSummary& finding : summary.findings) {
+    findings.push_back(
+        {{"id", finding.id}, {"message", finding.message}, {"ns_per_step", finding.ns_per_step}});
+  }
+  return dump_json({{"format_version", kSummaryFormatVersion},
+                    {"capture", capture_to_json(summary.capture)},
+                    {"device", summary.device},
+                    {"quality", std::move(quality)},
+                    {"damage", summary.damage},
+                    {"has_whole_graphs", summary.has_whole_graphs},
+                    {"step_source", name_of(summary.step_source)},
+                    {"steps", summary.steps},
+                    {"steady_steps", summary.steady_steps},
+                    {"metrics", std::move(metrics)},
+                    {"kernels", std::move(kernels)},
+                    {"sequence", sequence_to_json(summary.sequence)},
+                    {"findings", std::move(findings)}},
+                   -1);
+}
+
+std::string encode_summary(const RunSummary& summary) {
+  const std::string text = summary_to_json(summary);
+  const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context(ZSTD_createCCtx(),
+                                                                     ZSTD_freeCCtx);
+  if (!context) throw std::bad_alloc();
+  ZSTD_CCtx_setParameter(context.get(), ZSTD_c_compressionLevel, kCompressionLevel);
+  ZSTD_CCtx_setParameter(context.get(), ZSTD_c_checksumFlag, 1);
+  std::string bytes(ZSTD_compressBound(text.size()), '\0');
+  const size_t size =
+      ZSTD_compress2(context.get(), bytes.data(), bytes.size(), text.data(), text.size());
+  if (ZSTD_isError(size) != 0) {
+    throw Error(fmt::format("cannot compress a run summary: {}", ZSTD_getErrorName(size)));
+  }
+  bytes.resize(size);
+  return bytes;
+}
+
+RunSummary decode_summary(std::string_view bytes, const std::filesystem::path& source) {
+  const Json json = bytes.starts_with(kZstdMagic)
+                        ? parse_json(decompress_summary(bytes, source), source)
+                        : parse_json(bytes, source);
+  try {
+    const auto version = json.at("format_version").get<int64_t>();
+    if (version > kSummaryFormatVersion) {
+      throw Error(source, fmt::format("the run summary has format {}, and this Stepscope reads up "
+                                      "to {}: install a newer one",
+                                      version, kSummaryFormatVersion));
+    }
+    RunSummary summary = summary_from_json(json);
+    if (!is_consistent(summary)) throw Error(source, "the run summary is damaged");
+    return summary;
+  } catch (const Json::exception& error) {
+    throw Error(source, fmt::format("the run summary is damaged: {}", error.what()));
+  }
+}
+
+}  // namespace stepscope
