@@ -12,7 +12,7 @@ constexpr std::ptrdiff_t kMostStrayAnchors = 2;
 
 // Launches between two anchors. The bounds are indices of matches; the next two numbers stand for
 // the start and the end, and kNoIndex for an anchor without a match.
-struct Stretch {
+struct Passage {
   Positions positions;
   Index after = kNoIndex;
   Index before = kNoIndex;
@@ -28,16 +28,16 @@ class Segmenter {
                            SegmentKind::kAnchor,
                            match.moved});
     }
-    for (const Which side : kBothSides) cut_into_stretches(side, within[side]);
+    for (const Which side : kBothSides) cut_into_passages(side, within[side]);
   }
 
   std::vector<Segment> finish() {
-    pair_stretches();
+    pair_passages();
     for (const Which side : kBothSides) {
-      for (Stretch& stretch : stretches_[side]) {
-        if (stretch.taken) continue;
+      for (Passage& passage : passages_[side]) {
+        if (passage.taken) continue;
         Sides<Positions> positions;
-        positions[side] = std::move(stretch.positions);
+        positions[side] = std::move(passage.positions);
         add_between(std::move(positions));
       }
     }
@@ -49,13 +49,13 @@ class Segmenter {
     return (*tokens_)[side][position].anchor != AnchorKind::kNone;
   }
 
-  void cut_into_stretches(Which side, PositionRange within) {
+  void cut_into_passages(Which side, PositionRange within) {
     std::map<Index, Index> match_at;
     for (Index match = 0; match < matches_.size(); ++match) {
       match_at[matches_[match].range[side].begin] = match;
     }
     const auto start = static_cast<Index>(matches_.size());
-    Stretch open{.after = start};
+    Passage open{.after = start};
     Index position = within.begin;
     for (const auto& [begin, match] : match_at) {
       for (; position < begin; ++position) open.positions.push_back(position);
@@ -65,80 +65,82 @@ class Segmenter {
         continue;
       }
       open.before = match;
-      add_stretch(side, std::exchange(open, Stretch{.after = match}));
+      add_passage(side, std::exchange(open, Passage{.after = match}));
     }
     for (; position < within.end; ++position) open.positions.push_back(position);
     open.before = start + 1;
-    add_stretch(side, std::move(open));
+    add_passage(side, std::move(open));
   }
 
-  void add_stretch(Which side, Stretch stretch) {
+  void add_passage(Which side, Passage passage) {
     const auto strays = std::ranges::count_if(
-        stretch.positions, [&](Index position) { return is_anchor(side, position); });
+        passage.positions, [&](Index position) { return is_anchor(side, position); });
     if (strays <= kMostStrayAnchors) {
-      stretches_[side].push_back(std::move(stretch));
+      passages_[side].push_back(std::move(passage));
       return;
     }
-    stretches_[side].push_back({.after = stretch.after});
-    for (const Index position : stretch.positions) {
+    passages_[side].push_back({.after = passage.after});
+    for (const Index position : passage.positions) {
       if (is_anchor(side, position)) {
         add_unmatched_anchor(side, position);
-        stretches_[side].emplace_back();
+        passages_[side].emplace_back();
       } else {
-        stretches_[side].back().positions.push_back(position);
+        passages_[side].back().positions.push_back(position);
       }
     }
-    stretches_[side].back().before = stretch.before;
+    passages_[side].back().before = passage.before;
   }
 
   void add_unmatched_anchor(Which side, Index position) {
     segments_.emplace_back(Segment{.kind = SegmentKind::kAnchor}).positions[side] = {position};
   }
 
-  double resemblance(const Stretch& base, const Stretch& candidate) const {
+  double resemblance(const Passage& base, const Passage& candidate) const {
     Sides<std::set<Index>> stems;
     for (const Index position : base.positions) stems.base.insert(tokens_->base[position].stem);
     for (const Index position : candidate.positions) {
       stems.candidate.insert(tokens_->candidate[position].stem);
     }
-    const auto shared = static_cast<double>(
-        std::ranges::count_if(stems.base, [&](Index stem) { return stems.candidate.contains(stem); }));
+    const auto shared = static_cast<double>(std::ranges::count_if(
+        stems.base, [&](Index stem) { return stems.candidate.contains(stem); }));
     return 2 * shared / static_cast<double>(stems.base.size() + stems.candidate.size()) +
            word_overlap(words_at(tokens_->base, base.positions),
                         words_at(tokens_->candidate, candidate.positions));
   }
 
-  // Stretches between the same two matches pair. Of those that share only one, the most alike do.
-  void pair_stretches() {
-    std::map<Index, Stretch*> by_after;
-    std::map<Index, Stretch*> by_before;
-    for (Stretch& stretch : stretches_.candidate) {
-      if (stretch.after != kNoIndex) by_after[stretch.after] = &stretch;
-      if (stretch.before != kNoIndex) by_before[stretch.before] = &stretch;
+  // Passages between the same two matches pair. Of those that share only one, the most alike do.
+  void pair_passages() {
+    std::map<Index, Passage*> by_after;
+    std::map<Index, Passage*> by_before;
+    for (Passage& passage : passages_.candidate) {
+      if (passage.after != kNoIndex) by_after[passage.after] = &passage;
+      if (passage.before != kNoIndex) by_before[passage.before] = &passage;
     }
-    std::vector<std::pair<double, Sides<Stretch*>>> options;
-    for (Stretch& base : stretches_.base) {
+    std::vector<std::pair<double, Sides<Passage*>>> options;
+    for (Passage& base : passages_.base) {
       const std::array partners{by_after[base.after], by_before[base.before]};
       if (partners[0] && partners[0] == partners[1]) {
         join(base, *partners[0]);
         continue;
       }
-      for (Stretch* partner : partners) {
+      for (Passage* partner : partners) {
         if (!partner || base.positions.empty() || partner->positions.empty()) continue;
         options.push_back({resemblance(base, *partner), {&base, partner}});
       }
     }
-    std::ranges::stable_sort(options, std::greater<>(), [](const auto& option) { return option.first; });
+    std::ranges::stable_sort(options, std::greater<>(),
+                             [](const auto& option) { return option.first; });
     for (const auto& [score, pair] : options) {
       if (!pair.base->taken && !pair.candidate->taken) join(*pair.base, *pair.candidate);
     }
   }
 
-  void join(Stretch& base, Stretch& candidate) {
+  void join(Passage& base, Passage& candidate) {
     base.taken = candidate.taken = true;
     Sides<Positions> positions{std::move(base.positions), std::move(candidate.positions)};
     for (const Which side : kBothSides) {
-      if (!positions[other(side)].empty() || !is_epilogue(side, positions[side], base.after)) continue;
+      if (!positions[other(side)].empty() || !is_epilogue(side, positions[side], base.after))
+        continue;
       Positions& product = segments_[base.after].positions[side];
       product.insert(product.end(), positions[side].begin(), positions[side].end());
       return;
@@ -178,7 +180,7 @@ class Segmenter {
   const Tokens* tokens_;
   std::vector<AnchorMatch> matches_;
   std::vector<Segment> segments_;  // The first are parallel to the matches.
-  Sides<std::vector<Stretch>> stretches_;
+  Sides<std::vector<Passage>> passages_;
 };
 
 }  // namespace

@@ -1,6 +1,5 @@
 #include "compare/group_label.h"
 
-
 #include <algorithm>
 
 namespace stepscope {
@@ -75,9 +74,10 @@ std::string label_from_words(const Side& side, const std::vector<Token>& tokens,
   }
   if (terms.empty()) return side.kernels[tokens[positions.front()].kernel].short_name;
   while (terms.size() > kMostTerms) {
-    terms.erase(std::max_element(terms.rbegin(), terms.rend(), [](const Term& a, const Term& b) {
-                  return a.rank < b.rank;
-                }).base() - 1);
+    terms.erase(std::max_element(terms.rbegin(), terms.rend(),
+                                 [](const Term& a, const Term& b) { return a.rank < b.rank; })
+                    .base() -
+                1);
   }
   std::string label;
   for (const Term& term : terms) label += (label.empty() ? "" : " + ") + term.text;
@@ -119,7 +119,7 @@ std::string with_numbers_folded(std::string_view text) {
 
 std::string folded_scope_of(const Sides<Side>& sides, const Segment& segment) {
   const Which side = segment.positions.base.empty() ? Which::kCandidate : Which::kBase;
-  const KernelSequence& sequence = sides[side].sequence;
+  const StepSequence& sequence = sides[side].sequence;
   const Index scope = sequence.items[segment.positions[side].front()].scope;
   const bool is_shared = std::ranges::all_of(
       segment.positions[side], [&](Index at) { return sequence.items[at].scope == scope; });
@@ -138,9 +138,10 @@ std::string label_of(const Sides<Side>& sides, const Tokens& tokens, const Segme
     telling[side] = how_telling(sides[side], tokens[side], segment.positions[side]);
   }
   // An epilogue is named by the side that launches it.
-  const bool base_says_more = telling.base == telling.candidate
-                                  ? segment.positions.base.size() >= segment.positions.candidate.size()
-                                  : telling.base > telling.candidate;
+  const bool base_says_more =
+      telling.base == telling.candidate
+          ? segment.positions.base.size() >= segment.positions.candidate.size()
+          : telling.base > telling.candidate;
   const Which side = base_says_more ? Which::kBase : Which::kCandidate;
   return label_from_words(sides[side], tokens[side], segment.positions[side]);
 }

@@ -7,7 +7,7 @@ namespace stepscope {
 // The runs of one side as one, with each kernel once however its tools spelled it.
 struct Side {
   std::vector<KernelFigures> kernels;
-  KernelSequence sequence;  // Of the first run. Empty per call.
+  StepSequence sequence;  // Of the first run. Empty per call.
 
   // These are parallel to `kernels`.
   std::vector<std::vector<std::vector<double>>> ns_samples;  // Run by run.

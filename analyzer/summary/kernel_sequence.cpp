@@ -23,7 +23,7 @@ class LabelNumbers {
   std::unordered_map<std::string, Index> numbers_{{"", 0}};
 };
 
-void label_launches(const Trace& trace, std::span<const Index> kernels, KernelSequence& sequence) {
+void label_launches(const Trace& trace, std::span<const Index> kernels, StepSequence& sequence) {
   const LaunchContext context(trace);
   std::vector<std::vector<Index>> stacks;
   std::unordered_map<Index, size_t> kernels_in_range;
@@ -55,8 +55,8 @@ void label_launches(const Trace& trace, std::span<const Index> kernels, KernelSe
 
 }  // namespace
 
-KernelSequence sequence_of(const Trace& trace, std::span<const Index> work, bool use_ranges) {
-  KernelSequence sequence;
+StepSequence sequence_of(const Trace& trace, std::span<const Index> work, bool use_ranges) {
+  StepSequence sequence;
   std::vector<Index> kernels;
   for (const Index index : work) {
     const GpuWork& item = trace.work[index];

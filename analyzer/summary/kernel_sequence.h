@@ -46,13 +46,13 @@ struct SequencedKernel {
 };
 
 // The kernels of one step, in launch order.
-struct KernelSequence {
+struct StepSequence {
   std::vector<SequencedKernel> items;
   std::vector<std::string> labels{""};
 };
 
 // Of the kernels among `work`, numbered as the trace's kernel_configs. A range around all of them,
 // such as the step's marker, is left out of their scopes.
-KernelSequence sequence_of(const Trace& trace, std::span<const Index> work, bool use_ranges);
+StepSequence sequence_of(const Trace& trace, std::span<const Index> work, bool use_ranges);
 
 }  // namespace stepscope

@@ -108,7 +108,7 @@ void add_samples(const Trace& trace, const Steps& all_steps, const std::vector<s
 
 // A kernel's n-th launch gets the mean of its n-th launches in all the steps that have one.
 void average_times(const Trace& trace, const Steps& all_steps, const std::vector<size_t>& steps,
-                   const KernelList& list, KernelSequence& sequence) {
+                   const KernelList& list, StepSequence& sequence) {
   std::vector<std::vector<size_t>> positions(list.kernels.size());
   for (size_t position = 0; position < sequence.items.size(); ++position) {
     positions[sequence.items[position].kernel].push_back(position);

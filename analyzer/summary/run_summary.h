@@ -57,7 +57,7 @@ struct RunSummary {
   int64_t steady_steps = 0;
   std::map<Metric, MetricSeries> metrics;  // Lacks what the trace cannot give. Empty with no steps.
   std::vector<KernelSummary> kernels;      // By launch configuration, most time first.
-  KernelSequence sequence;  // Of a typical step, with mean times. Empty with no steps.
+  StepSequence sequence;  // Of a typical step, with mean times. Empty with no steps.
   std::vector<FindingSummary> findings;
 
   bool has_steps() const { return steps > 0; }

@@ -38,7 +38,7 @@ Json kernel_to_json(const KernelSummary& kernel) {
           {"ns_samples", whole_numbers(kernel.ns_samples)}};
 }
 
-Json sequence_to_json(const KernelSequence& sequence) {
+Json sequence_to_json(const StepSequence& sequence) {
   std::vector<Index> kernels;
   std::vector<Index> scopes;
   std::vector<Index> operations;
@@ -105,8 +105,8 @@ KernelSummary kernel_from_json(const Json& json, std::map<std::string, KernelFac
   return kernel;
 }
 
-KernelSequence sequence_from_json(const Json& json) {
-  KernelSequence sequence{.labels = json.at("labels").get<std::vector<std::string>>()};
+StepSequence sequence_from_json(const Json& json) {
+  StepSequence sequence{.labels = json.at("labels").get<std::vector<std::string>>()};
   const Json& kernels = json.at("kernels");
   const Json& scopes = json.at("scopes");
   const Json& operations = json.at("operations");
@@ -130,14 +130,15 @@ RunSummary summary_from_json(const Json& json) {
     if (json.at("step_source").get<std::string>() == name_of(source)) summary.step_source = source;
   }
   for (const Json& note : json.at("quality")) {
-    summary.quality.push_back({note.at("id").get<std::string>(),
-                               note.at("message").get<std::string>(),
-                               note.at("count").get<int64_t>(), note.at("records_lost").get<bool>()});
+    summary.quality.push_back(
+        {note.at("id").get<std::string>(), note.at("message").get<std::string>(),
+         note.at("count").get<int64_t>(), note.at("records_lost").get<bool>()});
   }
   for (const auto& [key, series] : json.at("metrics").items()) {
     if (const std::optional<Metric> metric = metric_with_key(key)) {
-      summary.metrics[*metric] = {series.at("median").get<double>(), series.at("mean").get<double>(),
-                                  series.at("min").get<double>(), series.at("max").get<double>(),
+      summary.metrics[*metric] = {series.at("median").get<double>(),
+                                  series.at("mean").get<double>(), series.at("min").get<double>(),
+                                  series.at("max").get<double>(),
                                   series.at("samples").get<std::vector<double>>()};
     }
   }

@@ -1,0 +1,95 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "base/error.h"
+#include "cli/compare_arguments.h"
+
+namespace stepscope {
+namespace {
+
+// The paths without their folders, unless that would make two alike.
+std::vector<std::string> short_run_names(const std::vector<std::string>& paths) {
+  std::vector<std::string> names;
+  names.reserve(paths.size());
+  for (const std::string& path : paths) names.push_back(std::filesystem::path(path).filename());
+  const std::set<std::string> distinct(names.begin(), names.end());
+  const bool are_clear = distinct.size() == std::set(paths.begin(), paths.end()).size();
+  return are_clear && !distinct.contains("") ? names : paths;
+}
+
+class CompareCommand : public Command {
+ public:
+  CommandSpec spec() override {
+    CommandSpec spec{
+        .name = "compare",
+        .position = 30,
+        .summary = "Show what differs per step between two runs or backends",
+        .arguments = {{"RUN", &runs_, "BASE NEW; with more, one table with a column for each"},
+                      {"--base", &base_runs_, "Several runs of the base, in place of BASE", "RUN"},
+                      {"--new", &new_runs_, "Several runs of the new side, in place of NEW",
+                       "RUN"}},
+        .examples = {"stepscope compare unfused.db fused.db",
+                     "stepscope compare main.db branch.db --gate --threshold syncs=0 --markdown",
+                     "stepscope compare --base a1.db --base a2.db --new b1.db --new b2.db",
+                     "stepscope compare eager.sqlite inductor.json.gz fused.db"}};
+    shared_.add_to(spec);
+    return spec;
+  }
+
+  int run() override {
+    const CompareOptions options = shared_.options();
+    const std::vector<std::vector<std::string>> sides = sides_given();
+    std::vector<std::string> first_paths;
+    std::vector<std::vector<RunSummary>> summaries;
+    for (const std::vector<std::string>& paths : sides) {
+      first_paths.push_back(paths.front());
+      summaries.emplace_back();
+      for (const std::string& path : paths) summaries.back().push_back(shared_.summary_of(path));
+    }
+    ComparedRuns compared{.names = short_run_names(first_paths)};
+    for (size_t side = 0; side < sides.size(); ++side) {
+      if (sides[side].size() > 1)
+        compared.names[side] += fmt::format(" and {} more", sides[side].size() - 1);
+      if (side > 0)
+        compared.comparisons.push_back(compare(summaries.front(), summaries[side], options));
+    }
+    if (sides.size() > 2) refuse_mixed_units(compared, summaries);
+    return shared_.print(compared);
+  }
+
+ private:
+  std::vector<std::vector<std::string>> sides_given() const {
+    if (runs_.empty() && !base_runs_.empty() && !new_runs_.empty()) return {base_runs_, new_runs_};
+    if (runs_.size() < 2 || !base_runs_.empty() || !new_runs_.empty()) {
+      throw Error("compare takes BASE NEW, or several runs a side as --base RUN ... --new RUN ...");
+    }
+    std::vector<std::vector<std::string>> sides;
+    sides.reserve(runs_.size());
+    for (const std::string& path : runs_) sides.push_back({path});
+    return sides;
+  }
+
+  // One table cannot hold figures per step beside figures per call.
+  void refuse_mixed_units(const ComparedRuns& compared,
+                          const std::vector<std::vector<RunSummary>>& summaries) const {
+    if (std::ranges::all_of(compared.comparisons, &Comparison::per_call)) return;
+    for (size_t run = 0; run < summaries.size(); ++run) {
+      if (summaries[run].front().has_steps()) continue;
+      throw Error(runs_[run],
+                  "has no steps, so it cannot share a table with runs that do; "
+                  "compare it with one run at a time");
+    }
+  }
+
+  std::vector<std::string> runs_;
+  std::vector<std::string> base_runs_;
+  std::vector<std::string> new_runs_;
+  CompareArguments shared_;
+};
+
+const Registered<CompareCommand> kCompareCommand;
+
+}  // namespace
+}  // namespace stepscope

@@ -1,0 +1,165 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+
+#include "base/units.h"
+#include "compare/metric_text.h"
+#include "render/compare_tables.h"
+
+namespace stepscope {
+namespace {
+
+constexpr size_t kGroupRowsPerRow = 3;
+// A smaller change is not coloured, as it is likely noise.
+constexpr double kNoticeableChange = 0.05;
+
+// Kernels and their time on both sides, for one row or a sum of rows.
+struct Tally {
+  Sides<double> kernels;
+  Sides<double> ns;
+  double rows = 0;
+
+  void add(Sides<double> more_kernels, Sides<double> more_ns) {
+    for (const Which side : kBothSides) {
+      kernels[side] += more_kernels[side];
+      ns[side] += more_ns[side];
+    }
+    ++rows;
+  }
+};
+
+std::string time_or_dash(double kernels, double ns) {
+  return kernels > 0 ? format_duration(ns) : "-";
+}
+
+// Appends the counts, both times and the change.
+std::vector<Cell> with_figures(std::vector<Cell> cells, const Tally& tally,
+                               Tone tone = Tone::kPlain) {
+  const double delta = tally.ns.candidate - tally.ns.base;
+  const Tone change_tone = std::abs(delta) <= kNoticeableChange * tally.ns.base ? Tone::kFaint
+                           : delta > 0                                          ? Tone::kBad
+                                                                                : Tone::kGood;
+  const std::string before = format_count(tally.kernels.base);
+  const std::string after = format_count(tally.kernels.candidate);
+  cells.insert(cells.end(), {{before == after ? after : before + " → " + after, tone},
+                             {time_or_dash(tally.kernels.base, tally.ns.base), tone},
+                             {time_or_dash(tally.kernels.candidate, tally.ns.candidate), tone},
+                             {format_signed_duration(delta), change_tone}});
+  return cells;
+}
+
+// The size of change below which a group gets no row.
+double least_change_shown(const std::vector<Group>& groups, size_t rows) {
+  if (groups.size() <= rows + 1) return -1;
+  std::vector<double> sizes;
+  sizes.reserve(groups.size());
+  for (const Group& group : groups) sizes.push_back(std::abs(group.delta_ns()));
+  std::ranges::sort(sizes, std::greater<>());
+  return sizes[rows];
+}
+
+std::string remark_on(const Group& group) {
+  if (group.is_matched()) return group.moved ? "moved: " : "";
+  return group.kernels.base > 0 ? "only in base: " : "only in new: ";
+}
+
+CompareSection groups_section(const Comparison& comparison, size_t rows) {
+  Table table({{"", ColumnKind::kName}, {"Repeats"}, {"Kernels"}, {"Base"}, {"New"}, {"Change"}});
+  const double least = least_change_shown(comparison.groups, rows);
+  Tally matched_rest;
+  Tally unmatched_rest;
+  Tally total;
+  for (const Group& group : comparison.groups) {
+    total.add(group.kernels, group.ns);
+    if (std::abs(group.delta_ns()) <= least) {
+      (group.is_matched() ? matched_rest : unmatched_rest).add(group.kernels, group.ns);
+      continue;
+    }
+    const auto repeats = static_cast<double>(group.repeats);
+    table.add_row(with_figures(
+        {{remark_on(group) + group.label, group.is_matched() ? Tone::kPlain : Tone::kNotice},
+         group.repeats > 1 ? "×" + format_count(repeats) : ""},
+        {{group.kernels.base / repeats, group.kernels.candidate / repeats}, group.ns}));
+  }
+  for (const auto& [rest, noun] : {std::pair{&matched_rest, "other group"},
+                                   std::pair{&unmatched_rest, "other unmatched group"}}) {
+    if (rest->rows == 0) continue;
+    table.add_row(
+        with_figures({{count_of(rest->rows, noun), Tone::kFaint}, ""}, *rest, Tone::kFaint));
+  }
+  table.add_row(with_figures({{"Total", Tone::kHeading}, ""}, total, Tone::kHeading));
+  return {"Lined up", "in launch order; kernels per repeat, mean time per step", std::move(table)};
+}
+
+CompareSection classes_section(const Comparison& comparison) {
+  Table table({{"", ColumnKind::kName}, {"Kernels"}, {"Base"}, {"New"}, {"Change"}});
+  for (const ClassComparison& row : comparison.classes) {
+    table.add_row(with_figures({std::string(name_of(row.kernel_class))}, {row.kernels, row.ns}));
+  }
+  return {"By class", "means", std::move(table)};
+}
+
+CompareSection kernels_section(const Comparison& comparison, size_t rows) {
+  Table table({{"", ColumnKind::kName}, {"Calls"}, {"Base"}, {"New"}, {"Change"}});
+  Tally rest;
+  for (size_t row = 0; row < comparison.kernels.size(); ++row) {
+    const KernelPair& kernel = comparison.kernels[row];
+    if (row < rows || comparison.kernels.size() == rows + 1) {
+      table.add_row(with_figures({kernel.name}, {kernel.calls(), kernel.ns()}));
+    } else {
+      rest.add(kernel.calls(), kernel.ns());
+    }
+  }
+  if (rest.rows > 0) {
+    table.add_row(with_figures({{count_of(rest.rows, "other"), Tone::kFaint}}, rest, Tone::kFaint));
+  }
+  return {"By kernel", "means for each launch configuration", std::move(table)};
+}
+
+void add_cause_lines(Table& table, std::string_view cause, size_t columns) {
+  const std::string lines = Terminal{.columns = columns}.paragraph(cause, "  ");
+  for (size_t start = 0; start < lines.size();) {
+    const size_t end = lines.find('\n', start);
+    table.add_row({"", "", "", {lines.substr(start, end - start), Tone::kFaint}});
+    start = end + 1;
+  }
+}
+
+}  // namespace
+
+CompareSection changes_section(const Comparison& comparison, size_t rows, size_t cause_columns) {
+  std::vector<Column> columns{
+      {"Change"}, {"Base"}, {"New"}, {"Kernel or group", ColumnKind::kName}};
+  if (cause_columns == 0) columns.push_back({"Cause", ColumnKind::kName});
+  Table table(std::move(columns));
+  const size_t shown = std::min(rows, comparison.changes.size());
+  for (const Change& change : std::span(comparison.changes).first(shown)) {
+    std::vector<Cell> cells{
+        {format_signed_duration(change.delta_ns), change.delta_ns > 0 ? Tone::kBad : Tone::kGood},
+        time_or_dash(change.ns.base, change.ns.base),
+        time_or_dash(change.ns.candidate, change.ns.candidate),
+        change.name};
+    if (cause_columns == 0) cells.emplace_back(change.cause);
+    table.add_row(std::move(cells));
+    if (cause_columns > 0 && !change.cause.empty())
+      add_cause_lines(table, change.cause, cause_columns);
+  }
+  return {"What changed",
+          shown < comparison.changes.size()
+              ? fmt::format("the largest {} of {}", shown, comparison.changes.size())
+              : "beyond the noise, largest first",
+          std::move(table)};
+}
+
+std::vector<CompareSection> detail_sections(const Comparison& comparison, size_t rows) {
+  std::vector<CompareSection> sections;
+  if (comparison.kernels.empty()) return sections;
+  if (!comparison.per_call) sections.push_back(groups_section(comparison, kGroupRowsPerRow * rows));
+  if (comparison.classes.size() > 1) sections.push_back(classes_section(comparison));
+  sections.push_back(kernels_section(comparison, rows));
+  return sections;
+}
+
+}  // namespace stepscope

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "base/table.h"
+#include "render/compare.h"
+
+// What the text and the Markdown of a comparison share.
+namespace stepscope {
+
+struct CompareSection {
+  std::string title;
+  std::string note;
+  Table table;
+};
+
+CompareSection headline_section(const Comparison& comparison);
+// A cause goes under its kernel, in lines of `cause_columns`, or with 0 in a column of its own.
+CompareSection changes_section(const Comparison& comparison, size_t rows, size_t cause_columns);
+// Groups, classes and kernels, unless they would be empty or say the same.
+std::vector<CompareSection> detail_sections(const Comparison& comparison, size_t rows);
+// For three runs or more.
+std::vector<CompareSection> side_by_side_sections(const ComparedRuns& runs);
+
+// The metrics that any of the comparisons has something to say about, with indented labels.
+std::vector<std::pair<Metric, std::string>> headline_rows(std::span<const Comparison> comparisons);
+
+std::string description_of(const SideDescription& side);   // "nsys, NVIDIA H200, 13 steps"
+std::string sensitivity_of(const Comparison& comparison);  // A sentence, or nothing.
+std::vector<std::string> findings_that_differ(const Comparison& comparison);  // Sentences.
+Tone tone_of(Verdict verdict);
+
+}  // namespace stepscope
