@@ -4,6 +4,8 @@
 #include <fmt/ranges.h>
 #include <sqlite3.h>
 
+#include <future>
+
 #include "store/leaf_pages.h"
 
 namespace stepscope {
@@ -84,27 +86,46 @@ void TableScan::for_each_block(const VisitBlock& visit) const {
   }
 }
 
+// Another thread decodes the next block while the caller has this one.
 void TableScan::decode_pages(const VisitBlock& visit) const {
+  constexpr size_t kCellsPerBlock = 100'000;
   const RowDecoder decoder(targets_);
   Statement row_by_id = database_->prepare(select_ + " WHERE _rowid_ = ?");
-  std::vector<int64_t> block;
+  LeafPages pages(*database_, root_page_);
   std::optional<int64_t> last_row_id;
-  for (LeafPages pages(*database_, root_page_); pages.next();) {
-    const size_t used = pages.row_count() * stride_;
-    if (used > block.size()) block.resize(used, kNullCell);
-    for (size_t row = 0; row < pages.row_count(); ++row) {
-      int64_t* cells = &block[row * stride_];
-      int64_t row_id = 0;
-      if (!decoder.decode(pages.row(row), pages.page(), row_id, cells)) {
-        if (!row_by_id.bind(row_id).next_row()) pages.throw_malformed();
-        copy_row(row_by_id, cells);
-      }
-      if (key_target_) cells[*key_target_] = row_id;
-      if (last_row_id >= row_id) pages.throw_malformed();
-      last_row_id = row_id;
+  const auto decode_row = [&](size_t row, int64_t* cells) {
+    int64_t row_id = 0;
+    if (!decoder.decode(pages.row(row), pages.page(), row_id, cells)) {
+      if (!row_by_id.bind(row_id).next_row()) pages.throw_malformed();
+      copy_row(row_by_id, cells);
     }
-    visit({block.data(), used});
+    if (key_target_) cells[*key_target_] = row_id;
+    if (last_row_id >= row_id) pages.throw_malformed();
+    last_row_id = row_id;
+  };
+  const auto decode_block = [&](std::vector<int64_t>& block) {
+    size_t used = 0;
+    while (used < kCellsPerBlock && pages.next()) {
+      block.resize(std::max(block.size(), used + pages.row_count() * stride_), kNullCell);
+      for (size_t row = 0; row < pages.row_count(); ++row, used += stride_) {
+        decode_row(row, &block[used]);
+      }
+    }
+    return used;
+  };
+
+  std::vector<int64_t> current;
+  std::vector<int64_t> next;
+  size_t used = decode_block(current);
+  while (used >= kCellsPerBlock) {
+    // Where no thread can be started, it runs in get().
+    auto decoding =
+        std::async(std::launch::async | std::launch::deferred, decode_block, std::ref(next));
+    visit({current.data(), used});
+    used = decoding.get();
+    current.swap(next);
   }
+  visit({current.data(), used});
 }
 
 }  // namespace stepscope

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <optional>
 #include <span>
@@ -26,14 +27,14 @@ class TableScan {
   // At least the number of rows, and never out of proportion to the file.
   size_t most_rows() const { return most_rows_; }
 
-  // Calls `visit(const int64_t* cells)` for each row, in order.
+  // Calls `visit(const int64_t* cells)` for each row, in order. It must not use the database.
   template <typename Visit>
   void for_each_row(const Progress& progress, std::string_view stage, Visit visit) const {
     size_t rows_done = 0;
     for_each_block([&](std::span<const int64_t> cells) {
       for (size_t at = 0; at < cells.size(); at += stride_) visit(&cells[at]);
       rows_done += cells.size() / stride_;
-      report_progress(progress, stage, static_cast<double>(rows_done) / most_rows_);
+      report_progress(progress, stage, rows_done / std::max<double>(most_rows_, 1));
     });
   }
 
