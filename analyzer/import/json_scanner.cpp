@@ -171,12 +171,4 @@ JsonMembers children_of(const JsonValue& value) {
   return children;
 }
 
-bool is_json_array(std::string_view text) {
-  JsonScanner scanner(text);
-  JsonValue value;
-  return scanner.scan(value) == ScanResult::kValid && value.kind == JsonKind::kArray &&
-         value.text.size() == text.size() && !scanner.flaws().bad_escape &&
-         !scanner.flaws().control_character;
-}
-
 }  // namespace stepscope

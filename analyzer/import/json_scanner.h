@@ -54,7 +54,4 @@ class JsonScanner {
 // The members of an object or the elements of an array; none for other values.
 JsonMembers children_of(const JsonValue& value);
 
-// Whether `text` is one flawless JSON array.
-bool is_json_array(std::string_view text);
-
 }  // namespace stepscope

@@ -7,6 +7,8 @@
 #include "base/error.h"
 #include "base/utf8.h"
 #include "import/event_stream.h"
+#include "import/host_process.h"
+#include "import/json_scanner.h"
 #include "import/kineto_events.h"
 #include "import/look_alikes.h"
 #include "import/trace_header.h"
@@ -17,10 +19,15 @@ namespace stepscope {
 namespace {
 
 // Up to the year 2096 since 1970, and small enough that no sum or difference of two overflows.
-std::optional<int64_t> bounded_time_ns(const JsonValue& microseconds) {
+std::optional<int64_t> bounded_ns(std::optional<int64_t> ns) {
   constexpr int64_t kFurthestNs = 4'000'000'000'000'000'000;
-  const auto ns = microseconds.microseconds_as_ns();
   return ns && *ns > -kFurthestNs && *ns < kFurthestNs ? ns : std::nullopt;
+}
+
+std::optional<int64_t> time_after_ns(std::optional<int64_t> origin_ns,
+                                     const JsonValue& microseconds) {
+  const auto elapsed_ns = bounded_ns(microseconds.microseconds_as_ns());
+  return origin_ns && elapsed_ns ? bounded_ns(*origin_ns + *elapsed_ns) : std::nullopt;
 }
 
 // A "B" event, copied until its "E" comes.
@@ -54,6 +61,7 @@ class JsonTraceBuilder final : public EventSink {
   explicit JsonTraceBuilder(const std::filesystem::path& file) : file_(&file) {}
 
   void on_header(std::string_view key, const JsonValue& value) override {
+    if (key == "stepscope") begin_export(children_of(value));
     has_kineto_header_ |= read_header_member(key, value, trace_);
   }
 
@@ -66,10 +74,8 @@ class JsonTraceBuilder final : public EventSink {
     }
     ++events_;
     if (phase[0] == 'X') {
-      const auto start_ns = bounded_time_ns(event.start);
-      const auto duration_ns = bounded_time_ns(event.duration);
-      add_span(event, lane_of(event), start_ns,
-               start_ns && duration_ns ? std::optional(*start_ns + *duration_ns) : std::nullopt);
+      const auto start_ns = time_of(event);
+      add_span(event, lane_of(event), start_ns, time_after_ns(start_ns, event.duration));
     } else if (phase[0] == 'B') {
       const Lane lane = lane_of(event);
       open_events_[{lane.pid, lane.tid}].emplace_back(event);
@@ -78,15 +84,14 @@ class JsonTraceBuilder final : public EventSink {
     } else if (phase[0] == 'M') {
       add_lane_name(event);
     } else if (event.category.text == "mark") {
-      const auto time_ns = bounded_time_ns(event.start);
-      add_span(event, lane_of(event), time_ns, time_ns);
+      add_span(event, lane_of(event), time_of(event), time_of(event));
     }
   }
 
   Trace finish(const EventStreamResult& stream) {
     for (const auto& [lane, stack] : open_events_) {
       for (const OpenEvent& open : stack) {
-        add_span(open.event(), {lane.first, lane.second}, bounded_time_ns(open.event().start), {});
+        add_span(open.event(), {lane.first, lane.second}, time_of(open.event()), {});
       }
     }
     for (const QualityNote& note : stream.quality.notes()) trace_.quality.add(note);
@@ -99,12 +104,13 @@ class JsonTraceBuilder final : public EventSink {
       trace_.capture.tool = "xla";
     } else {
       kineto_.finish();
+      if (!is_export_) give_streams_their_host_process(trace_);
       if (trace_.capture.tool.empty()) trace_.capture.tool = "kineto";
       note_unknown_categories();
     }
     name_host_lanes();
     finalize(trace_);
-    infer_clock_origin();
+    settle_clock_origin();
     return std::move(trace_);
   }
 
@@ -118,7 +124,25 @@ class JsonTraceBuilder final : public EventSink {
     return kFirstMadeUpId + labels_.intern(id.text);
   }
 
-  Lane lane_of(const TraceEvent& event) { return {lane_id_of(event.pid), lane_id_of(event.tid)}; }
+  // An export's tracks need not have the ids of the threads that they show.
+  Lane lane_of(const TraceEvent& event) {
+    const Lane track{lane_id_of(event.pid), lane_id_of(event.tid)};
+    if (!is_export_) return track;
+    return {event.args.find("host pid").integer().value_or(track.pid),
+            event.args.find("host tid").integer().value_or(track.tid)};
+  }
+
+  std::optional<int64_t> time_of(const TraceEvent& event) const {
+    return time_after_ns(time_offset_ns_, event.start);
+  }
+
+  void begin_export(const JsonMembers& header) {
+    if (header.find("format_version").integer() > 1) {
+      throw Error(*file_, "was exported by a newer Stepscope; upgrade to read it");
+    }
+    is_export_ = true;
+    time_offset_ns_ = bounded_ns(header.find("time_offset_ns").integer()).value_or(0);
+  }
 
   void add_span(const TraceEvent& event, Lane lane, std::optional<int64_t> start_ns,
                 std::optional<int64_t> end_ns) {
@@ -146,7 +170,7 @@ class JsonTraceBuilder final : public EventSink {
     }
     OpenEvent& open = stack.back();
     open.add_args(end);
-    add_span(open.event(), lane, bounded_time_ns(open.event().start), bounded_time_ns(end.start));
+    add_span(open.event(), lane, time_of(open.event()), time_of(end));
     stack.pop_back();
   }
 
@@ -189,14 +213,16 @@ class JsonTraceBuilder final : public EventSink {
     }
   }
 
-  // Before it wrote a base time, Kineto counted from 1970.
-  void infer_clock_origin() {
+  void settle_clock_origin() {
+    std::optional<int64_t>& origin_ns = trace_.capture.clock_origin_unix_ns;
+    origin_ns = bounded_ns(origin_ns);
+    if (origin_ns) *origin_ns -= time_offset_ns_;
+    // Before it wrote a base time, Kineto counted from 1970.
     constexpr int64_t kYear2001Ns = 1'000'000'000'000'000'000;
     const auto from_1970 = [](const auto& events) {
       return !events.empty() && events.back().start_ns > kYear2001Ns;
     };
-    if (from_1970(trace_.calls) || from_1970(trace_.ranges))
-      trace_.capture.clock_origin_unix_ns = 0;
+    if (from_1970(trace_.calls) || from_1970(trace_.ranges)) origin_ns = 0;
   }
 
   const std::filesystem::path* file_;
@@ -208,6 +234,8 @@ class JsonTraceBuilder final : public EventSink {
   std::map<std::pair<int64_t, int64_t>, std::list<OpenEvent>> open_events_;
   std::string scratch_;
   bool has_kineto_header_ = false;
+  bool is_export_ = false;
+  int64_t time_offset_ns_ = 0;
   int64_t events_ = 0;
   int64_t without_phase_ = 0;
   int64_t unknown_category_events_ = 0;

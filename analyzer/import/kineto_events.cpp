@@ -62,6 +62,7 @@ constexpr auto kKinetoCategories = std::to_array<std::pair<std::string_view, Kin
     {"stall", KinetoCategory::kStall},
     {"not_traced", KinetoCategory::kGap},
     {"found_step", KinetoCategory::kRepeat},
+    {"found_spin_wait", KinetoCategory::kRepeat},
 });
 
 bool mentions(std::string_view text, std::string_view part) {
@@ -240,7 +241,7 @@ void KinetoEvents::add_call(const EventSpan& span) {
   const StringId name = trace_->strings.intern(plain_call_name(span.name));
   const auto [known, added] = call_kinds_.try_emplace(name);
   if (added) known->second = call_kind_of(span.name);
-  const CallKind kind = known->second;
+  const CallKind kind = span.arg("failed").text == "true" ? CallKind::kOther : known->second;
   const int64_t correlation_id = kineto_correlation(span);
   trace_->calls.push_back(
       {span.start_ns, span.end_ns, correlation_id, name, thread_of(span), kind});
@@ -259,10 +260,7 @@ Index KinetoEvents::config_of(const EventSpan& span) {
 }
 
 void KinetoEvents::add_work(const EventSpan& span, WorkKind kind, Index detail) {
-  const auto host_pid = span.arg("host pid").integer();
-  host_pids_given_ |= host_pid.has_value();
-  const Stream stream{host_pid.value_or(span.lane.pid),
-                      span.arg("device").integer().value_or(span.lane.pid),
+  const Stream stream{span.lane.pid, span.arg("device").integer().value_or(span.lane.pid),
                       span.arg("stream").integer().value_or(span.lane.tid)};
   trace_->work.push_back(
       {.start_ns = span.start_ns,
@@ -281,8 +279,10 @@ void KinetoEvents::add_overhead(const EventSpan& span) {
   const Index thread = span.lane.pid < 0 ? kNoIndex : thread_of(span);
   const OverheadKind kind = kineto_overhead_kind(span);
   trace_->capture.records_spin_waits |= kind == OverheadKind::kSpinWait;
+  const JsonValue record = span.arg("record");
+  const std::string_view name = record.present() ? record.string(scratch_) : span.name;
   trace_->overheads.push_back({span.start_ns, span.end_ns, kineto_correlation(span),
-                               trace_->strings.intern(span.name), thread, kNoIndex, kind});
+                               trace_->strings.intern(name), thread, kNoIndex, kind});
 }
 
 void KinetoEvents::add_stall(const EventSpan& span) {
@@ -318,7 +318,7 @@ void KinetoEvents::complete_from_hip_call(GpuWork& item) {
 
 void KinetoEvents::finish() {
   for (GpuWork& item : trace_->work) complete_from_hip_call(item);
-  if (!host_pids_given_) give_streams_their_host_process(*trace_);
+
   give_overheads_their_thread(*trace_);
   trace_->quality.add(
       {"counter-mode",

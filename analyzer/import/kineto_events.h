@@ -14,7 +14,7 @@ class KinetoEvents {
   // Returns false if the category is not one of Kineto's.
   bool add(const EventSpan& span);
 
-  // Gives the GPU work and the overheads their host process.
+  // Leaves the streams with the pid of their lane.
   void finish();
 
   // Whether any event had a category that other tools do not use.
@@ -33,7 +33,7 @@ class KinetoEvents {
 
   Trace* trace_;
   bool recognised_ = false;
-  bool host_pids_given_ = false;
+
   int64_t counter_ranges_ = 0;
   std::optional<Lane> last_lane_;
   Index last_thread_ = 0;

@@ -1,0 +1,61 @@
+#include <fmt/format.h>
+
+#include "base/units.h"
+#include "cli/command.h"
+#include "cli/console.h"
+#include "cli/output_guard.h"
+#include "cli/run_input.h"
+#include "export/export_trace.h"
+
+namespace stepscope {
+namespace {
+
+class ExportCommand : public Command {
+ public:
+  CommandSpec spec() override {
+    CommandSpec spec{
+        .name = "export",
+        .position = 80,
+        .summary = "Write a trace that Perfetto opens",
+        .arguments = {{.names = "RUN",
+                       .target = &input_,
+                       .help = "A recording or another tool's trace",
+                       .required = true},
+                      {"-o,--output", &output_, "The JSON file; a name ending in .gz compresses it",
+                       "FILE", true},
+                      {"--step", &slice_, "Only these steps, counted from 0, both included",
+                       "N..M"},
+                      {"--force", &force_, "Replace even a recording"}},
+        .examples = {"stepscope export run.db -o run.json.gz",
+                     "stepscope export huge.sqlite --step 100..102 -o slice.json"}};
+    step_arguments_.add_to(spec);
+    return spec;
+  }
+
+  int run() override {
+    const auto slice = slice_.empty() ? std::nullopt : std::optional(parse_step_slice(slice_));
+    const StepOptions step_options = step_arguments_.options();
+    guard_output(input_, output_, force_);
+    const Trace trace = load_run_with_progress(input_);
+    const Steps steps = find_steps(trace, step_options);
+    const Selection selection(trace, steps, slice);
+    const int64_t kernels =
+        export_trace(trace, steps, selection, output_, ProgressBar().callback());
+    print_diagnostic(fmt::format("wrote {}: {}, {}; open it at https://ui.perfetto.dev", output_,
+                                 count_of(kernels, "kernel"),
+                                 format_bytes(std::filesystem::file_size(output_))));
+    return kExitDone;
+  }
+
+ private:
+  std::string input_;
+  std::string output_;
+  std::string slice_;
+  bool force_ = false;
+  StepArguments step_arguments_;
+};
+
+const Registered<ExportCommand> kExportCommand;
+
+}  // namespace
+}  // namespace stepscope

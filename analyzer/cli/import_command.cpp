@@ -1,0 +1,54 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/units.h"
+#include "cli/command.h"
+#include "cli/console.h"
+#include "cli/output_guard.h"
+#include "cli/run_input.h"
+#include "store/recording.h"
+
+namespace stepscope {
+namespace {
+
+class ImportCommand : public Command {
+ public:
+  CommandSpec spec() override {
+    return {.name = "import",
+            .position = 70,
+            .summary = "Turn another tool's trace into a recording",
+            .arguments = {{.names = "FILE",
+                           .target = &input_,
+                           .help = "A trace of the PyTorch profiler, Nsight Systems or JAX",
+                           .required = true},
+                          {"-o,--output", &output_, "The recording to write", "RUN.db", true},
+                          {"--force", &force_, "Replace even a recording that was not imported"}},
+            .examples = {"stepscope import worker0.pt.trace.json.gz -o run.db",
+                         "stepscope import report1.nsys-rep -o run.db"}};
+  }
+
+  int run() override {
+    guard_output(input_, output_, force_);
+    const Trace trace = load_run_with_progress(input_);
+    write_recording(trace, output_, ProgressBar().callback());
+    for (const QualityNote& note : trace.quality.notes()) {
+      print_diagnostic(fmt::format("{} ({}): {}", note.id, format_count(note.count), note.message));
+    }
+    print_diagnostic(
+        fmt::format("wrote {}: {}, {}", output_,
+                    count_of(std::ranges::count_if(trace.work, &GpuWork::is_kernel), "kernel"),
+                    format_bytes(std::filesystem::file_size(output_))));
+    return kExitDone;
+  }
+
+ private:
+  std::string input_;
+  std::string output_;
+  bool force_ = false;
+};
+
+const Registered<ImportCommand> kImportCommand;
+
+}  // namespace
+}  // namespace stepscope

@@ -1,0 +1,43 @@
+#include "cli/output_guard.h"
+
+#include <fstream>
+
+#include "base/error.h"
+#include "base/sqlite.h"
+#include "base/temporary.h"
+#include "store/recording.h"
+
+namespace stepscope {
+namespace {
+
+bool is_original_database(const std::filesystem::path& file) {
+  constexpr std::string_view kSignature = "SQLite format 3";
+  std::string head(kSignature.size(), '\0');
+  std::ifstream(file, std::ios::binary).read(head.data(), kSignature.size());
+  if (head != kSignature) return false;
+  try {
+    const Database database(file, Database::Mode::kImmutable);
+    return !is_recording(database) ||
+           database.query_integer("SELECT value = 'stepscope' FROM capture WHERE key = 'tool'") !=
+               0;
+  } catch (const Error&) {
+    return true;  // Damaged, but perhaps worth rescuing.
+  }
+}
+
+}  // namespace
+
+void guard_output(const std::filesystem::path& input, const std::filesystem::path& output,
+                  bool force) {
+  if (output.empty()) throw Error("-o needs the name of a file");
+  std::error_code ignored;
+  if (std::filesystem::equivalent(input, output, ignored)) {
+    throw Error(output, "is the input; name another file with -o");
+  }
+  const PendingFile writable(output);
+  if (!force && is_original_database(output)) {
+    throw Error(output, "holds a recording or another database; add --force to replace it");
+  }
+}
+
+}  // namespace stepscope

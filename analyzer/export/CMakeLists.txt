@@ -1,0 +1,3 @@
+find_package(ZLIB REQUIRED)
+
+stepscope_add_module(export USES analysis LIBRARIES ZLIB::ZLIB)
