@@ -18,8 +18,7 @@ bool is_original_database(const std::filesystem::path& file) {
   try {
     const Database database(file, Database::Mode::kImmutable);
     return !is_recording(database) ||
-           database.query_integer("SELECT value = 'stepscope' FROM capture WHERE key = 'tool'") !=
-               0;
+           database.query_integer("SELECT tool = 'stepscope' FROM capture") != 0;
   } catch (const Error&) {
     return true;  // Damaged, but perhaps worth rescuing.
   }

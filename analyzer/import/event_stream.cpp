@@ -14,6 +14,8 @@
 namespace stepscope {
 namespace {
 
+constexpr size_t kEventLookAheadBytes = 4 << 10;
+
 // The unread text, of which only the next part is in memory.
 class TextWindow {
  public:
@@ -93,8 +95,6 @@ class EventStreamReader {
     if (begins_with_bare_array()) {
       window_.drop(1);
       read_events(/*in_array=*/true);
-    } else if (begins_with_event()) {
-      read_events(/*in_array=*/false);
     }
     read_outer_members();
     note_damage();
@@ -108,9 +108,10 @@ class EventStreamReader {
     return text.starts_with('[') && text.find_first_not_of(" \t\r\n", 1) == text.find('{');
   }
 
-  bool begins_with_event() {
+  // Events can stand outside any array: one to a line, or after a stray bracket.
+  bool begins_with_event(std::string_view text) {
     JsonValue value;
-    JsonScanner(window_.text()).scan(value, &members_);
+    JsonScanner(text.substr(0, kEventLookAheadBytes)).scan(value, &members_);
     return members_.find("ph").present();
   }
 
@@ -143,20 +144,38 @@ class EventStreamReader {
   void read_outer_members() {
     bool open = false;
     bool damaged = false;
-    while (true) {
-      auto key = find_json_key(window_.text(), 0);
-      const bool whole = key && key->value_begin < window_.text().size();
-      if (!whole && window_.extend()) continue;
-      const std::string_view between =
-          window_.text().substr(0, key ? key->begin : std::string::npos);
-      if (!key && open && between.find('}') == std::string::npos) result_.cut_short = true;
-      const bool clean = between.find_first_not_of(" \t\r\n,{}") == std::string::npos;
-      if (!clean && !damaged && !result_.cut_short) invalid_json_.add(window_.offset());
-      if (!key) return;
+    while (const auto key = next_outer_key()) {
+      const std::string_view between = window_.text().substr(0, key->begin);
+      if (!damaged && !is_outer_punctuation(between)) invalid_json_.add(window_.offset());
+      const size_t brace = between.rfind('{');
+      if (brace != std::string::npos && begins_with_event(window_.text().substr(brace))) {
+        const bool in_array = between.find('[') != std::string::npos;
+        window_.drop(brace);
+        read_events(in_array);
+        continue;
+      }
       open = true;
       const std::string name(key->name);
       window_.drop(key->value_begin);
-      damaged = !read_outer_value(name);
+      // What is left of a damaged value looks like more damage.
+      damaged = !read_outer_value(name) || (damaged && name != "traceEvents");
+    }
+    if (open && window_.text().find('}') == std::string::npos) result_.cut_short = true;
+    if (!damaged && !result_.cut_short && !is_outer_punctuation(window_.text())) {
+      invalid_json_.add(window_.offset());
+    }
+  }
+
+  static bool is_outer_punctuation(std::string_view text) {
+    return text.find_first_not_of(" \t\r\n,{}") == std::string::npos;
+  }
+
+  // Reads far enough past the key to tell whether it begins an event.
+  std::optional<KeyMatch> next_outer_key() {
+    while (true) {
+      const auto key = find_json_key(window_.text(), 0);
+      if (key && key->value_begin + kEventLookAheadBytes < window_.text().size()) return key;
+      if (!window_.extend()) return key;
     }
   }
 

@@ -154,11 +154,10 @@ class JsonTraceBuilder final : public EventSink {
                          has_end ? *end_ns : start_ns.value_or(0),
                          start_ns.has_value(),
                          has_end};
-    if (event.category.text.empty()) {
-      xla_.add(span);
-    } else if (!kineto_.add(span) && unknown_category_events_++ == 0) {
+    if (kineto_.add(span)) return;
+    if (xla_.size() == 0)
       first_unknown_category_ = ellipsize(to_valid_utf8(event.category.text), 40);
-    }
+    xla_.add(span);
   }
 
   void close_event(const TraceEvent& end) {
@@ -200,7 +199,7 @@ class JsonTraceBuilder final : public EventSink {
         {"unknown-events",
          fmt::format("Events of unknown categories were left out, the first being \"{}\".",
                      first_unknown_category_),
-         unknown_category_events_ + static_cast<int64_t>(xla_.size())});
+         static_cast<int64_t>(xla_.size())});
   }
 
   void name_host_lanes() {
@@ -238,7 +237,7 @@ class JsonTraceBuilder final : public EventSink {
   int64_t time_offset_ns_ = 0;
   int64_t events_ = 0;
   int64_t without_phase_ = 0;
-  int64_t unknown_category_events_ = 0;
+
   std::string first_unknown_category_;
 };
 

@@ -101,6 +101,11 @@ bool read_header_member(std::string_view key, const JsonValue& value, Trace& tra
     const JsonMembers job = children_of(value);
     capture.rank = job.find("rank").integer();
     capture.world_size = job.find("world_size").integer();
+  } else if (key == "rank" || key == "world_size") {
+    // From add_metadata, or what is left of a damaged "distributedInfo".
+    std::optional<int64_t>& figure = key == "rank" ? capture.rank : capture.world_size;
+    if (!figure) figure = value.integer();
+    return false;
   } else if (key == "baseTimeNanoseconds") {
     capture.clock_origin_unix_ns = value.integer();
   } else if (key == "cuda_driver_version") {

@@ -52,6 +52,14 @@ Transfer xla_transfer(std::string_view name, std::string_view details) {
   return transfer;
 }
 
+std::optional<OverheadKind> xla_overhead_named(std::string_view name) {
+  if (name == "BUFFER_FLUSH" || name == "INSTRUMENTATION" || name == "RESOURCE")
+    return OverheadKind::kProfiler;
+  if (name == "COMPILER") return OverheadKind::kModuleLoad;
+  if (name == "<UNKNOWN>") return OverheadKind::kOther;
+  return std::nullopt;
+}
+
 bool names_gpu_api_call(std::string_view name) {
   for (const std::string_view api : {"cuda", "cu", "hip"}) {
     const std::string_view rest = name.substr(std::min(api.size(), name.size()));
@@ -93,6 +101,8 @@ void XlaEvents::add(const EventSpan& span) {
   const JsonValue memset = span.arg("memset_details");
   if (kernel.present()) {
     event.detail = configs_.intern(xla_launch_shape(kernel.text));
+    if (const JsonValue whole = span.arg("long_name"); whole.present())
+      event.name = trace_->strings.intern(whole.string());
   } else if (copy.present() || span.name.starts_with("Memcpy")) {
     event.kind = WorkKind::kCopy;
     event.detail = trace_->transfers.intern(xla_transfer(span.name, copy.text));
@@ -128,10 +138,9 @@ void XlaEvents::add_host_event(const Pending& event, Index thread) {
                              trace_->strings.intern(plain_call_name(api_name)), thread,
                              call_kind_of(api_name)});
   };
-  if (name == "<UNKNOWN>" || name == "BUFFER_FLUSH" || name.starts_with("CUPTI_")) {
-    const OverheadKind kind = name == "<UNKNOWN>" ? OverheadKind::kOther : OverheadKind::kProfiler;
+  if (const auto overhead = xla_overhead_named(name)) {
     trace_->overheads.push_back(
-        {event.start_ns, event.end_ns, kNoCorrelation, event.name, thread, kNoIndex, kind});
+        {event.start_ns, event.end_ns, kNoCorrelation, event.name, thread, kNoIndex, *overhead});
   } else if (names_gpu_api_call(name)) {
     builds_graphs_ |= name.find("Graph") != std::string_view::npos;
     add_call(name.substr(0, name.find(' ')));
