@@ -65,7 +65,7 @@ struct EventCursor {
   // Orders by start, and then the longer first.
   std::pair<int64_t, int64_t> order() const {
     if (next == events.size()) return {INT64_MAX, INT64_MAX};
-    return {events[next].start_ns, -events[next].duration_ns()};
+    return {events[next].start_ns, events[next].start_ns - events[next].end_ns};
   }
 };
 
