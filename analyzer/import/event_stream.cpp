@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "base/error.h"
 #include "base/units.h"
@@ -143,13 +144,14 @@ class EventStreamReader {
   // Goes from key to key, so that no damaged value can hide the events.
   void read_outer_members() {
     bool open = false;
-    bool damaged = false;
     while (const auto key = next_outer_key()) {
       const std::string_view between = window_.text().substr(0, key->begin);
-      if (!damaged && !is_outer_punctuation(between)) invalid_json_.add(window_.offset());
       const size_t brace = between.rfind('{');
-      if (brace != std::string::npos && begins_with_event(window_.text().substr(brace))) {
-        const bool in_array = between.find('[') != std::string::npos;
+      const bool at_event =
+          brace != std::string::npos && begins_with_event(window_.text().substr(brace));
+      if (!is_outer_punctuation(between) || (at_event && open)) note_outer_damage();
+      if (at_event) {
+        const bool in_array = open || between.find('[') != std::string::npos;
         window_.drop(brace);
         read_events(in_array);
         continue;
@@ -157,13 +159,16 @@ class EventStreamReader {
       open = true;
       const std::string name(key->name);
       window_.drop(key->value_begin);
-      // What is left of a damaged value looks like more damage.
-      damaged = !read_outer_value(name) || (damaged && name != "traceEvents");
+      read_outer_value(name);
     }
     if (open && window_.text().find('}') == std::string::npos) result_.cut_short = true;
-    if (!damaged && !result_.cut_short && !is_outer_punctuation(window_.text())) {
-      invalid_json_.add(window_.offset());
-    }
+    if (!result_.cut_short && !is_outer_punctuation(window_.text())) note_outer_damage();
+  }
+
+  // What is left of a damaged value looks like more damage, so it counts once until the next
+  // events.
+  void note_outer_damage() {
+    if (!std::exchange(in_outer_damage_, true)) invalid_json_.add(window_.offset());
   }
 
   static bool is_outer_punctuation(std::string_view text) {
@@ -179,32 +184,29 @@ class EventStreamReader {
     }
   }
 
-  // Returns false, having counted it, if the value is damaged.
-  bool read_outer_value(const std::string& key) {
+  void read_outer_value(const std::string& key) {
     if (key == "traceEvents" && window_.text().starts_with('[')) {
       if (result_.has_events_key) joined_traces_.add(window_.offset());
       result_.has_events_key = true;
       window_.drop(1);
       read_events(/*in_array=*/true);
-      return true;
+      return;
     }
     JsonValue value;
     const ScanResult scanned = scan_value(value, nullptr, nullptr);
     if (scanned == ScanResult::kValid) {
       sink_->on_header(key, value);
       accept_scanned_value();
-      return true;
-    }
-    if (scanned == ScanResult::kRanOut) {
+    } else if (scanned == ScanResult::kRanOut) {
       result_.cut_short = true;
       window_.drop(scanned_bytes_);
     } else {
-      invalid_json_.add(window_.offset());
+      note_outer_damage();
     }
-    return false;
   }
 
   void read_events(bool in_array) {
+    in_outer_damage_ = false;
     bool after_event = false;
     bool after_comma = false;
     while (window_.skip_space()) {
@@ -299,6 +301,7 @@ class EventStreamReader {
   DamageTally invalid_utf8_;
   DamageTally unreadable_;
   DamageTally joined_traces_;
+  bool in_outer_damage_ = false;
   bool events_cut_short_ = false;
   EventStreamResult result_;
 };

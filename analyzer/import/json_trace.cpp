@@ -216,6 +216,7 @@ class JsonTraceBuilder final : public EventSink {
     std::optional<int64_t>& origin_ns = trace_.capture.clock_origin_unix_ns;
     origin_ns = bounded_ns(origin_ns);
     if (origin_ns) *origin_ns -= time_offset_ns_;
+    if (is_export_) return;
     // Before it wrote a base time, Kineto counted from 1970.
     constexpr int64_t kYear2001Ns = 1'000'000'000'000'000'000;
     const auto from_1970 = [](const auto& events) {

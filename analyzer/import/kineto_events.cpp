@@ -303,7 +303,7 @@ void KinetoEvents::complete_from_hip_call(GpuWork& item) {
     KernelConfig config = trace_->config_of(item);
     if (config.grid[0] == 0) config.grid = launched.grid;
     if (config.block[0] == 0) config.block = launched.block;
-    if (config.static_shared_bytes == kUnknown) {
+    if (config.static_shared_bytes == kUnknown && config.dynamic_shared_bytes == kUnknown) {
       config.dynamic_shared_bytes = launched.static_shared_bytes;
     }
     item.detail = trace_->kernel_configs.intern(config);

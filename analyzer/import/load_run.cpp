@@ -15,6 +15,7 @@
 #include "import/nvtx_operators.h"
 #include "import/text_encoding.h"
 #include "import/unpack.h"
+#include "spool/spool.h"
 #include "store/recording.h"
 
 namespace stepscope {
@@ -84,6 +85,7 @@ Trace read_nsys_report(ByteSource& source, const fs::path& file, bool is_plain_f
 
 Trace read_any_format(const fs::path& file, const Progress& progress) {
   std::error_code ignored;
+  if (is_spool_folder(file)) return read_spool(file, progress);
   if (fs::is_directory(file, ignored)) throw Error(file, "is a folder; name one trace in it");
   auto source = std::make_unique<PeekableSource>(open_file_source(file, progress));
   const bool is_plain_file = fs::is_regular_file(file, ignored) && !is_compressed(source->head());
@@ -99,6 +101,10 @@ Trace read_any_format(const fs::path& file, const Progress& progress) {
     copy_to_file(*source, folder / "run.sqlite", file);
     return read_sqlite_run(folder / "run.sqlite", progress, file);
   }
+  if (starts_like_spool(source->head())) {
+    if (is_plain_file) return read_spool(file, progress);
+    throw Error(file, "is a spool of Stepscope's collector, which must be a plain file; unpack it");
+  }
   const std::string head(source->head());
   source = as_utf8(std::move(source));
   if (could_be_json_trace(source->head())) return read_json_trace(*source, file);
@@ -108,7 +114,7 @@ Trace read_any_format(const fs::path& file, const Progress& progress) {
 }  // namespace
 
 Trace load_run(const fs::path& file, const Progress& progress) {
-  Trace trace = read_any_format(file, progress);
+  Trace trace = read_any_format(finish_interrupted_recording(file, progress), progress);
   read_nvtx_operators(trace);
   return trace;
 }

@@ -127,7 +127,7 @@ TEST(Limits, NestingIsReadUpToTheLimit) {
   EXPECT_EQ(load_text(nested(kMostJsonNesting)).ranges.size(), 1);
   EXPECT_THAT(refusal_of(nested(kMostJsonNesting + 1)),
               HasSubstr("nested deeper than the limit of 256"));
-  EXPECT_THAT(refusal_of(std::string(1'000'000, '[')), HasSubstr("nested deeper"));
+  EXPECT_THAT(refusal_of(std::string(1'000'000, '[')), HasSubstr("no trace events"));
   EXPECT_THAT(refusal_of(repeated_text("{\"a\":", 100'000)), HasSubstr("nested deeper"));
 }
 

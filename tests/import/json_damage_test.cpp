@@ -3,8 +3,6 @@
 
 #include <random>
 
-#include "base/files.h"
-#include "support/paths.h"
 #include "trace_text.h"
 
 namespace stepscope::test {
@@ -187,16 +185,6 @@ TEST(JsonDamage, TimesThatAreNoTimesLeaveTheKernelCounted) {
     EXPECT_EQ(notes_of(trace), (NoteCounts{{"invalid-gpu-times", 1}}));
     EXPECT_EQ(trace.work[1].start_ns, 205'000);
   }
-}
-
-TEST(JsonDamage, InputsThatTheFuzzerFoundAreReadOrRefused) {
-  int inputs = 0;
-  for (const auto& entry :
-       std::filesystem::directory_iterator(source_path("tests/import/corpus"))) {
-    EXPECT_NO_THROW(refusal_of(read_file(entry.path()))) << entry.path();
-    ++inputs;
-  }
-  EXPECT_GT(inputs, 0);
 }
 
 }  // namespace

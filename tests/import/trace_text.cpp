@@ -3,10 +3,10 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <algorithm>
+#include <fstream>
 
 #include "base/error.h"
-#include "base/files.h"
+
 #include "base/temporary.h"
 #include "import/load_run.h"
 
@@ -100,7 +100,7 @@ std::vector<std::string> describe_events(const Trace& trace) {
 
 Trace load_text(std::string_view text) {
   const TemporaryFolder folder;
-  write_file(folder / "input", text);
+  std::ofstream(folder / "input", std::ios::binary) << text;
   return load_run(folder / "input");
 }
 
