@@ -8,7 +8,7 @@ namespace {
 struct KeptSoftmax {
   __device__ KeptSoftmax(const Bf16* logits, const RowSplit<kLossWidth>& split) {
     __shared__ ReductionScratch<1> scratch;
-    const LongRow<Bf16, kLossWidth> row(logits, split);
+    LongRow<Bf16, kLossWidth> row(logits, split);
     largest = row.largest();
     loose = exp_of(row.loose() - largest);
     sum = loose[0];

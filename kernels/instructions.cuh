@@ -22,17 +22,12 @@ inline constexpr float kLog2E = 1.4426950408889634F;
 
 #ifdef __CUDACC__
 __device__ inline float2 widen_pair(uint32_t word, Bf16) {
-  // Volatile, or the compiler keeps the floats from pass to pass, in twice the registers.
-  float2 pair;
-  asm volatile("shl.b32 %0, %2, 16; and.b32 %1, %2, 0xffff0000;"
-               : "=&f"(pair.x), "=f"(pair.y)
-               : "r"(word));
-  return pair;
+  return {__uint_as_float(word << 16), __uint_as_float(word & 0xffff0000)};
 }
 
 __device__ inline float2 widen_pair(uint32_t word, Half) {
   float2 pair;
-  asm volatile(
+  asm(
       "{.reg .f16 low, high; mov.b32 {low, high}, %2; cvt.f32.f16 %0, low; cvt.f32.f16 %1, high;}"
       : "=f"(pair.x), "=f"(pair.y)
       : "r"(word));

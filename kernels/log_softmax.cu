@@ -9,7 +9,7 @@ __global__ void __launch_bounds__(kLongRowThreads, 2) log_softmax(LogSoftmax<Hal
   constexpr int kWidth = kWideOutput ? 4 : 8;
   const size_t first = size_t{blockIdx.x} * op.columns;
   const RowSplit<kWidth> split(first, op.columns);
-  const LongRow<Half, kWidth> row(op.input + first, split);
+  LongRow<Half, kWidth> row(op.input + first, split);
   const float largest = row.largest();
   const float log_sum = logf(row.sum_of_exponentials(largest));
 

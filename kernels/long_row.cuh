@@ -50,23 +50,34 @@ class LongRow {
   __device__ Floats<1> loose() const { return loose_; }
 
   // This and the next are over the whole row. The whole block calls each once.
-  __device__ float largest() const {
+  __device__ float largest() {
     __shared__ ReductionScratch<1> scratch;
     float mine = fmaxf(kLowestFloat, loose_[0]);
 #pragma unroll
     for (int pack = 0; pack < kPacks; ++pack) mine = fmaxf(mine, max_of(values(pack)));
-    return reduce_row<Max>(mine, scratch);
+    return end_pass(reduce_row<Max>(mine, scratch));
   }
 
-  __device__ float sum_of_exponentials(float shift) const {
+  __device__ float sum_of_exponentials(float shift) {
     __shared__ ReductionScratch<1> scratch;
     float mine = exp_of(loose_ - shift)[0];
 #pragma unroll
     for (int pack = 0; pack < kPacks; ++pack) mine += sum_of(exp_of(values(pack) - shift));
-    return reduce_row<Sum>(mine, scratch);
+    return end_pass(reduce_row<Sum>(mine, scratch));
   }
 
  private:
+  // Makes the packs depend on a pass's result without changing them. Otherwise the compiler keeps
+  // their floats for the next pass, and spills registers.
+  __device__ float end_pass(float result) {
+    const uint32_t zero_unless_nan = result <= INFINITY ? 0 : ~0U;
+#pragma unroll
+    for (Pack<T, kWidth>& pack : packs_) {
+      for (uint32_t& word : pack.words) word |= zero_unless_nan;
+    }
+    return result;
+  }
+
   __device__ static Pack<T, kWidth> absent() {
     Pack<T, kWidth> pack;
     for (uint32_t& word : pack.words) word = narrow_pair(-INFINITY, -INFINITY, T{});
