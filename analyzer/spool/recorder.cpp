@@ -26,15 +26,10 @@ job::Environment environment_for(const RecordRequest& request) {
       environment.set(entry.substr(0, equals), entry.substr(equals + 1));
     }
   }
+  require_no_other_tool(environment);
   const std::string collector = collector_library();
-  for (const char* name : {job::kCudaInjectionVariable, job::kNvtxInjectionVariable}) {
-    const std::string_view other = environment[name];
-    if (!other.empty() && !other.ends_with(job::kCollectorFileName)) {
-      throw Error(fmt::format("{} names another tool, {}, and there is room for one only; unset it",
-                              name, other));
-    }
-    environment.set(name, collector);
-  }
+  environment.set(job::kCudaInjectionVariable, collector);
+  environment.set(job::kNvtxInjectionVariable, collector);
   return environment;
 }
 
@@ -146,6 +141,15 @@ std::filesystem::path collector_library() {
   }
   throw Error((program_folder() / "../lib" / job::kCollectorFileName).lexically_normal(),
               "is missing; it is built only where the CUDA toolkit is installed");
+}
+
+void require_no_other_tool(const job::Environment& environment) {
+  for (const char* name : {job::kCudaInjectionVariable, job::kNvtxInjectionVariable}) {
+    const std::string_view other = environment[name];
+    if (other.empty() || other.ends_with(job::kCollectorFileName)) continue;
+    throw Error(fmt::format("{} names another tool, {}, and there is room for one only; unset it",
+                            name, other));
+  }
 }
 
 RecordResult record_program(const RecordRequest& request) {

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "contract/job.h"
 #include "model/quality.h"
 
 namespace stepscope {
@@ -43,5 +44,8 @@ RecordResult record_program(const RecordRequest& request);
 
 // libstepscope_collector.so, found from the running program. Throws Error if it is missing.
 std::filesystem::path collector_library();
+
+// Throws Error if the environment injects another tool, as it does under nsys.
+void require_no_other_tool(const job::Environment& environment);
 
 }  // namespace stepscope
