@@ -12,9 +12,9 @@
 #include "import/json_trace.h"
 #include "import/look_alikes.h"
 #include "import/nsys_reader.h"
-#include "import/nvtx_operators.h"
 #include "import/text_encoding.h"
 #include "import/unpack.h"
+#include "model/nvtx_operators.h"
 #include "spool/spool.h"
 #include "store/recording.h"
 

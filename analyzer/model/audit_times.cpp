@@ -138,14 +138,13 @@ void move_work_onto_host_clock(Trace& trace, const PossibleTimes& possible) {
 }  // namespace
 
 void repair_host_times(Trace& trace) {
-  const StartCheck starts(typical_start_ns(trace.calls, trace.ranges));
+  const StartCheck starts(
+      typical_start_ns(trace.calls, trace.ranges, trace.overheads, trace.stalls));
   HostRepairs repairs;
   repairs.repair(trace.calls, starts);
   repairs.repair(trace.ranges, starts);
-  if (!trace.calls.empty() || !trace.ranges.empty()) {
-    repairs.repair(trace.overheads, starts);
-    repairs.repair(trace.stalls, starts);
-  }
+  repairs.repair(trace.overheads, starts);
+  repairs.repair(trace.stalls, starts);
   note_host_events_without_start(trace.quality, repairs.dropped);
   note_host_events_without_end(trace.quality, repairs.shortened);
 }

@@ -1,7 +1,7 @@
 #include <fmt/format.h>
 #include <gmock/gmock.h>
 
-#include "import/nvtx_operators.h"
+#include "model/nvtx_operators.h"
 #include "support/trace_builder.h"
 #include "trace_text.h"
 

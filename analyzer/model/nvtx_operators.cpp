@@ -1,9 +1,6 @@
-#include "import/nvtx_operators.h"
+#include "model/nvtx_operators.h"
 
-#include <algorithm>
 #include <optional>
-
-#include "import/json_scanner.h"
 
 namespace stepscope {
 namespace {
@@ -28,14 +25,16 @@ std::string nvtx_shapes_in(std::string_view fields) {
   constexpr std::string_view kField = ", sizes = ";
   const size_t at = fields.find(kField);
   if (at == std::string_view::npos) return {};
-  JsonValue sizes;
-  if (JsonScanner(fields.substr(at + kField.size())).scan(sizes) != ScanResult::kValid ||
-      sizes.text.find_first_not_of("[], -0123456789") != std::string_view::npos) {
-    return {};
+  std::string shapes;
+  int depth = 0;
+  for (const char byte : fields.substr(at + kField.size())) {
+    if (byte == ' ') continue;
+    if (std::string_view("[],-0123456789").find(byte) == std::string_view::npos) break;
+    shapes += byte;
+    depth += byte == '[' ? 1 : byte == ']' ? -1 : 0;
+    if (depth <= 0) return shapes.starts_with("[[") ? shapes : std::string();
   }
-  std::string shapes(sizes.text);
-  std::erase(shapes, ' ');
-  return shapes.starts_with("[[") ? shapes : std::string();
+  return {};
 }
 
 // emit_nvtx gives the same fields to what the user marks with record_function.
