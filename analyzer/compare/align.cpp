@@ -37,6 +37,11 @@ class Aligner {
   }
 
   void add_scope(const Sides<PositionRange>& scope) {
+    if (!tokens_->base[scope.base.begin].in_innermost_scope ||
+        !tokens_->candidate[scope.candidate.begin].in_innermost_scope) {
+      add_by_anchors(scope);
+      return;
+    }
     Sides<Positions> positions{scope.base.positions(), scope.candidate.positions()};
     if (is_one_operation(positions)) {
       segments_.push_back({std::move(positions), SegmentKind::kScope});
@@ -99,13 +104,15 @@ class Aligner {
     std::map<Index, Index> base_position_of{{0, 0}};
     for (const Segment& segment : segments_) {
       if (!segment.is_matched()) continue;
-      base_position_of[segment.positions.candidate.front() + 1] = segment.positions.base.front() + 1;
+      base_position_of[segment.positions.candidate.front() + 1] =
+          segment.positions.base.front() + 1;
     }
     std::vector<std::pair<Sides<Index>, size_t>> order;
     for (const Segment& segment : segments_) {
       if (segment.positions.base.empty()) {
         const Index own = segment.positions.candidate.front() + 1;
-        order.push_back({{std::prev(base_position_of.upper_bound(own))->second, own}, order.size()});
+        order.push_back(
+            {{std::prev(base_position_of.upper_bound(own))->second, own}, order.size()});
       } else {
         order.push_back({{segment.positions.base.front() + 1, 0}, order.size()});
       }
@@ -128,7 +135,8 @@ std::vector<Segment> align(const Tokens& tokens) {
   Aligner aligner(tokens);
   Sides<Index> done;
   for (const Sides<PositionRange>& scope : shared_scopes(tokens)) {
-    aligner.add_by_anchors({{done.base, scope.base.begin}, {done.candidate, scope.candidate.begin}});
+    aligner.add_by_anchors(
+        {{done.base, scope.base.begin}, {done.candidate, scope.candidate.begin}});
     aligner.add_scope(scope);
     done = {scope.base.end, scope.candidate.end};
   }

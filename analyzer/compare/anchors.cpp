@@ -76,7 +76,9 @@ class AnchorScorer {
         if (anchor.token.anchor != AnchorKind::kCollective) ns[side] += anchor.token.ns;
       }
     }
-    log2_slowdown_ = std::log2(ns.candidate / ns.base);
+    // With far more anchors it is another model, whose total says nothing of their speed.
+    const auto [fewer, more] = std::minmax({anchors.base.size(), anchors.candidate.size()});
+    if (2 * more <= 3 * fewer) log2_slowdown_ = std::log2(ns.candidate / ns.base);
   }
 
   // Only the moves that these anchors could need, as each costs as much as the first.
@@ -116,10 +118,9 @@ class AnchorScorer {
                                           : std::span(base, match.count.base);
     if (whole.token.anchor == AnchorKind::kAttention) return swallow_score(whole, parts);
     if (parts.size() > kMostParts) return 0;
-    const double score = split_score(whole, parts);
-    return score > 0 ? score - time_penalty(candidate->log2_ns[match.count.candidate] -
-                                            base->log2_ns[match.count.base])
-                     : 0;
+    const double penalty =
+        time_penalty(candidate->log2_ns[match.count.candidate] - base->log2_ns[match.count.base]);
+    return penalty < kMostTimePenalty ? split_score(whole, parts) - penalty : 0;
   }
 
  private:
@@ -188,7 +189,8 @@ class AnchorMatches {
  public:
   explicit AnchorMatches(const Sides<std::vector<Anchor>>& anchors)
       : anchors_(&anchors),
-        taken_{std::vector<bool>(anchors.base.size()), std::vector<bool>(anchors.candidate.size())} {}
+        taken_{std::vector<bool>(anchors.base.size()),
+               std::vector<bool>(anchors.candidate.size())} {}
 
   void add(const Match& match, bool moved) {
     AnchorMatch& added = matches_.emplace_back(AnchorMatch{.moved = moved});

@@ -87,9 +87,10 @@ std::vector<Suspect> suspects_of(const Sides<Side>& sides, const Folding& foldin
     }
   }
   for (size_t pair = 0; pair < pairing.pairs.size(); ++pair) {
-    suspects[pair].change = {.name = kernels[pair].name,
-                             .cause = cause_of(kernels[pair].figures, calls_of(suspects[pair].parts)),
-                             .kernel = pair};
+    const Sides<std::optional<KernelFigures>>& figures = kernels[pair].figures;
+    const Sides<double> calls = calls_of(suspects[pair].parts);
+    suspects[pair].change = {
+        .name = kernels[pair].name, .cause = cause_of(figures, calls), .kernel = pair};
   }
   std::erase_if(suspects, [](const Suspect& suspect) {
     return suspect.parts.base.empty() && suspect.parts.candidate.empty();

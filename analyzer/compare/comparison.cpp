@@ -67,8 +67,9 @@ std::vector<ClassComparison> compare_classes(const Sides<Side>& sides) {
 void sort_kernels_by_change(Comparison& comparison) {
   std::vector<size_t> order(comparison.kernels.size());
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, std::greater<>(),
-                           [&](size_t pair) { return std::abs(comparison.kernels[pair].delta_ns()); });
+  std::ranges::stable_sort(order, std::greater<>(), [&](size_t pair) {
+    return std::abs(comparison.kernels[pair].delta_ns());
+  });
   std::vector<KernelPair> sorted;
   std::vector<size_t> place_of(order.size());
   for (const size_t pair : order) {
@@ -82,7 +83,8 @@ void sort_kernels_by_change(Comparison& comparison) {
 }
 
 Metric kernel_metric_of(const Comparison& comparison, const Runs& runs) {
-  if (comparison.per_call) return Metric::kWeightedNs;
+  if (comparison.per_call)
+    return comparison.kernels.size() > 1 ? Metric::kWeightedNs : Metric::kKernelNs;
   if (std::ranges::any_of(runs.base, &RunSummary::has_whole_graphs) ||
       std::ranges::any_of(runs.candidate, &RunSummary::has_whole_graphs)) {
     return Metric::kBudgetKernelsNs;

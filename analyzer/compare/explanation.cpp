@@ -48,7 +48,8 @@ std::string activity_of(const Comparison& comparison, Metric part, double delta_
     case kIdleSyncNs:
       return "idle after syncs" + count_behind(comparison[kSyncs], delta_ns, "sync");
     case kIdleAllocNs:
-      return "idle while the host allocates" + count_behind(comparison[kAllocs], delta_ns, "allocation");
+      return "idle while the host allocates" +
+             count_behind(comparison[kAllocs], delta_ns, "allocation");
     default:
       return "idle between queued kernels";
   }
@@ -60,9 +61,11 @@ std::string parts_that_moved(const Comparison& comparison) {
   for (const Metric part : kBudgetMetrics) {
     parts.emplace_back(comparison[part].delta().value_or(0), part);
   }
-  std::ranges::stable_sort(parts, std::greater<>(), [](const auto& part) { return std::abs(part.first); });
+  std::ranges::stable_sort(parts, std::greater<>(),
+                           [](const auto& part) { return std::abs(part.first); });
   const double largest = std::abs(parts.front().first);
-  std::erase_if(parts, [&](const auto& part) { return std::abs(part.first) <= kWorthNaming * largest; });
+  std::erase_if(parts,
+                [&](const auto& part) { return std::abs(part.first) <= kWorthNaming * largest; });
   parts.resize(std::min(parts.size(), kMostPartsNamed));
   std::string text;
   for (size_t rank = 0; rank < parts.size(); ++rank) {
@@ -78,17 +81,22 @@ std::string parts_that_moved(const Comparison& comparison) {
 }
 
 std::string kernel_time_clause(const Comparison& comparison) {
-  const MetricComparison& kernel = comparison[comparison.kernel_metric];
+  const MetricComparison& kernel =
+      comparison[comparison.per_call ? Metric::kKernelNs : comparison.kernel_metric];
   if (!kernel.change()) return "there is no kernel time to compare";
-  if (kernel.verdict == Verdict::kSame && comparison.changes.empty()) return "no kernel changed";
+  if (comparison[comparison.kernel_metric].verdict == Verdict::kSame && comparison.changes.empty())
+    return "no kernel changed";
   if (*kernel.delta() == 0) return "kernel time is the same";
-  return fmt::format("kernel time {}{}", movement_of(kernel), leading_change(comparison, *kernel.delta()));
+  return fmt::format("kernel time {}{}", movement_of(kernel),
+                     leading_change(comparison, *kernel.delta()));
 }
 
 }  // namespace
 
 std::string explain(const Comparison& comparison) {
   if (comparison.per_call) return fmt::format("Per call, {}.", kernel_time_clause(comparison));
+  if (comparison.kernels.empty())
+    return "Neither run has kernels, so all of a step is spent on the host.";
   const MetricComparison& wall = comparison[Metric::kWallNs];
   if (comparison.sides.base.tool != comparison.sides.candidate.tool) {
     return fmt::format("Step times from different capture tools cannot be compared; {}.",
@@ -101,7 +109,7 @@ std::string explain(const Comparison& comparison) {
     return fmt::format("The change in step time ({}) is within the noise; {}.",
                        format_metric_change(wall), kernel_time_clause(comparison));
   }
-  if (comparison.kernels.empty()) return fmt::format("Step time {}, on the host.", movement_of(wall));
+
   return fmt::format("Step time {}{}.", movement_of(wall), parts_that_moved(comparison));
 }
 

@@ -16,15 +16,20 @@ using SegmentContent = std::tuple<Sides<std::vector<Index>>, std::string, Segmen
 // Label, scope, kernel counts, the anchors' shapes, and whether it moved.
 using FoldKey = std::tuple<std::string, std::string, Sides<size_t>, std::vector<Index>, bool>;
 
+// With more groups than this, those with one label fold together whatever their kernels.
+constexpr size_t kMostFineGroups = 80;
+
 class Folder {
  public:
-  Folder(const Sides<Side>& sides, const Tokens& tokens) : sides_(&sides), tokens_(&tokens) {
+  Folder(const Sides<Side>& sides, const Tokens& tokens, bool by_label_alone)
+      : sides_(&sides), tokens_(&tokens), by_label_alone_(by_label_alone) {
     for (const Which side : kBothSides) {
       in_step_[side].resize(sides[side].kernels.size());
       for (const Token& token : tokens[side]) {
         ++in_step_[side][token.kernel].calls;
         in_step_[side][token.kernel].ns += token.ns;
       }
+      find_passing_kernels(side);
     }
   }
 
@@ -35,9 +40,14 @@ class Folder {
     for (const Which side : kBothSides) {
       for (const Index at : segment.positions[side]) {
         const Token& token = (*tokens_)[side][at];
-        const KernelPart& all = in_step_[side][token.kernel];
-        add_part(group, side, token.kernel,
-                 {1 / all.calls, all.ns > 0 ? token.ns / all.ns : 1 / all.calls});
+        if (!is_passing(side, token.kernel)) {
+          add_part(group, side, token.kernel, share_of(token, in_step_[side][token.kernel]));
+          continue;
+        }
+        const Passing& passing = passing_[side][(*sides_)[side].kernels[token.kernel].kernel_class];
+        for (const Index kernel : passing.kernels) {
+          add_part(group, side, kernel, share_of(token, passing.in_step));
+        }
       }
     }
   }
@@ -45,12 +55,12 @@ class Folder {
   Folding finish() {
     std::map<KernelClass, size_t> of_other_steps;
     for (const Which side : kBothSides) {
-      for (Index kernel = 0; kernel < in_step_[side].size(); ++kernel) {
-        if (in_step_[side][kernel].calls > 0) continue;
-        const KernelClass kernel_class = (*sides_)[side].kernels[kernel].kernel_class;
-        const auto [entry, added] = of_other_steps.try_emplace(kernel_class, folding_.groups.size());
+      for (const auto& [kernel_class, passing] : passing_[side]) {
+        if (passing.in_step.calls > 0) continue;
+        const auto [entry, added] =
+            of_other_steps.try_emplace(kernel_class, folding_.groups.size());
         if (added) add_group({fmt::format("{} kernels of other steps", name_of(kernel_class))});
-        add_part(entry->second, side, kernel, {1, 1});
+        for (const Index kernel : passing.kernels) add_part(entry->second, side, kernel, {1, 1});
       }
     }
     make_labels_distinct(folding_.groups);
@@ -58,6 +68,33 @@ class Folder {
   }
 
  private:
+  // Kernels of one class that only some steps have, as when a library picks one to suit the input.
+  // Those in the aligned step stand for them all.
+  struct Passing {
+    std::vector<Index> kernels;
+    KernelPart in_step;
+  };
+
+  static KernelPart share_of(const Token& token, const KernelPart& all) {
+    return {1 / all.calls, all.ns > 0 ? token.ns / all.ns : 1 / all.calls};
+  }
+
+  bool is_passing(Which side, Index kernel) const {
+    constexpr double kNearlyAlways = 0.9;
+    const double calls = in_step_[side][kernel].calls;
+    return calls == 0 || (*sides_)[side].kernels[kernel].calls < kNearlyAlways * calls;
+  }
+
+  void find_passing_kernels(Which side) {
+    for (Index kernel = 0; kernel < in_step_[side].size(); ++kernel) {
+      if (!is_passing(side, kernel)) continue;
+      Passing& passing = passing_[side][(*sides_)[side].kernels[kernel].kernel_class];
+      passing.kernels.push_back(kernel);
+      passing.in_step.calls += in_step_[side][kernel].calls;
+      passing.in_step.ns += in_step_[side][kernel].ns;
+    }
+  }
+
   void add_group(Group group) {
     folding_.groups.push_back(std::move(group));
     folding_.parts.emplace_back();
@@ -78,10 +115,21 @@ class Folder {
     const auto [known, is_new] =
         by_content_.try_emplace({std::move(kernels), scope, segment.kind, segment.moved});
     if (!is_new) return known->second;
-    const std::string label = label_of(*sides_, *tokens_, segment);
-    const auto [entry, added] = by_key_.try_emplace(
-        {label, scope, counts, std::move(anchor_shapes), segment.moved}, folding_.groups.size());
+    std::string label = label_of(*sides_, *tokens_, segment);
+    FoldKey key{label, scope, counts, std::move(anchor_shapes), segment.moved};
+    if (by_label_alone_) {
+      key = {label, "", {counts.base > 0, counts.candidate > 0}, {}, false};
+    } else if (segment.kind == SegmentKind::kAnchor && segment.is_matched() &&
+               counts.base == counts.candidate) {
+      const Token& token = tokens_->candidate[segment.positions.candidate.front()];
+      const std::string name = without_ordinal(sides_->candidate.kernels[token.kernel].short_name);
+      if (name != label) label += ": " + name;
+    }
+    const auto [entry, added] = by_key_.try_emplace(std::move(key), folding_.groups.size());
     if (added) add_group({.label = label, .scope = scope, .repeats = 0, .moved = segment.moved});
+    Group& group = folding_.groups[entry->second];
+    if (group.scope != scope) group.scope.clear();
+    group.moved &= segment.moved;
     return known->second = entry->second;
   }
 
@@ -102,7 +150,9 @@ class Folder {
 
   const Sides<Side>* sides_;
   const Tokens* tokens_;
+  bool by_label_alone_;
   Sides<std::vector<KernelPart>> in_step_;
+  Sides<std::map<KernelClass, Passing>> passing_;
   std::map<SegmentContent, size_t> by_content_;
   std::map<FoldKey, size_t> by_key_;
   Folding folding_;
@@ -111,9 +161,13 @@ class Folder {
 }  // namespace
 
 Folding fold(const Sides<Side>& sides, const Tokens& tokens, const std::vector<Segment>& segments) {
-  Folder folder(sides, tokens);
-  for (const Segment& segment : segments) folder.add(segment);
-  return folder.finish();
+  const auto fold_all = [&](bool by_label_alone) {
+    Folder folder(sides, tokens, by_label_alone);
+    for (const Segment& segment : segments) folder.add(segment);
+    return folder.finish();
+  };
+  Folding fine = fold_all(false);
+  return fine.groups.size() > kMostFineGroups ? fold_all(true) : std::move(fine);
 }
 
 void make_labels_distinct(std::vector<Group>& groups) {

@@ -18,8 +18,8 @@ struct Folding {
   std::vector<size_t> group_of_segment;
 };
 
-// Folds segments that repeat into groups, which add up to each side's totals: kernels that the
-// aligned steps lack get groups of their own.
+// Folds segments that repeat into groups, which add up to each side's totals, kernels that the
+// aligned steps lack included.
 Folding fold(const Sides<Side>& sides, const Tokens& tokens, const std::vector<Segment>& segments);
 
 // Numbers the labels that several groups share.

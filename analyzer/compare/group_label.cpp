@@ -100,6 +100,18 @@ std::string shared_name(const Sides<Side>& sides, const Tokens& tokens, const Se
   return name;
 }
 
+// The innermost range, after the one around it unless that is one of many layers.
+std::string label_from_scope(const std::string& scope) {
+  const auto start_of_range = [&](size_t end) {
+    const size_t cut = std::string_view(scope).substr(0, end).rfind(kScopeSeparator);
+    return cut == std::string::npos ? 0 : cut + kScopeSeparator.size();
+  };
+  const size_t inner = start_of_range(scope.size());
+  if (inner == 0) return scope;
+  const size_t outer = start_of_range(inner - kScopeSeparator.size());
+  return scope.substr(scope.find('*', outer) < inner ? inner : outer);
+}
+
 std::string with_numbers_folded(std::string_view text) {
   constexpr std::string_view kBeforeNumber = " _.-#[(/=";
   std::string folded;
@@ -127,11 +139,7 @@ std::string folded_scope_of(const Sides<Side>& sides, const Segment& segment) {
 }
 
 std::string label_of(const Sides<Side>& sides, const Tokens& tokens, const Segment& segment) {
-  if (segment.kind == SegmentKind::kScope) {
-    const std::string scope = folded_scope_of(sides, segment);
-    const size_t cut = scope.rfind(kScopeSeparator);
-    return cut == std::string::npos ? scope : scope.substr(cut + kScopeSeparator.size());
-  }
+  if (segment.kind == SegmentKind::kScope) return label_from_scope(folded_scope_of(sides, segment));
   if (std::string name = shared_name(sides, tokens, segment); !name.empty()) return name;
   Sides<double> telling;
   for (const Which side : kBothSides) {

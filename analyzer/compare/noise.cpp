@@ -81,7 +81,7 @@ double noise_floor_of(Metric metric, const Runs& runs, const CompareOptions& opt
     case kBudgetCommunicationNs:
       return kCollectiveTimeFloor * larger + negligible;
     case kBudgetCopiesNs:
-      return kCopyTimeFloor * larger + negligible;
+      return kCopyTimeFloor * larger + kNegligibleShareOfStep * median_over(runs.base, kBusyNs);
     case kBusyNs:
       return std::hypot(noise_floor_of(kBudgetKernelsNs, runs, options),
                         kCollectiveTimeFloor * median_over(runs.base, kBudgetCommunicationNs),
@@ -96,7 +96,8 @@ double noise_floor_of(Metric metric, const Runs& runs, const CompareOptions& opt
 std::vector<Measured> weighted_samples(const Side& side, const std::map<Index, double>& weights,
                                        Centre centre) {
   size_t runs = 1;
-  for (const auto& [kernel, weight] : weights) runs = std::max(runs, side.ns_samples[kernel].size());
+  for (const auto& [kernel, weight] : weights)
+    runs = std::max(runs, side.ns_samples[kernel].size());
   std::vector<Measured> measured;
   for (size_t run = 0; run < runs; ++run) {
     // Per call, kernels differ in their number of samples, and may be missing from a run.
@@ -108,7 +109,8 @@ std::vector<Measured> weighted_samples(const Side& side, const std::map<Index, d
     std::vector<double> sums(count);
     for (const auto& [kernel, weight] : weights) {
       const std::vector<double>& samples = samples_of(kernel);
-      for (size_t at = 0; at < count; ++at) sums[at] += weight * samples[at * samples.size() / count];
+      for (size_t at = 0; at < count; ++at)
+        sums[at] += weight * samples[at * samples.size() / count];
     }
     measured.push_back(measure(std::move(sums), centre));
   }

@@ -1,5 +1,6 @@
 #include "compare/tokens.h"
 
+#include <set>
 #include <tuple>
 
 namespace stepscope {
@@ -56,14 +57,27 @@ class Numbering {
   std::map<std::string, Index> labels_{{"", 0}};
 };
 
+std::set<std::string_view> scopes_with_inner_ranges(const std::vector<std::string>& labels) {
+  std::set<std::string_view> outer;
+  for (const std::string_view label : labels) {
+    for (size_t cut = label.find(kScopeSeparator); cut != std::string_view::npos;
+         cut = label.find(kScopeSeparator, cut + 1)) {
+      outer.insert(label.substr(0, cut));
+    }
+  }
+  return outer;
+}
+
 std::vector<Token> tokens_of_side(const Side& side, Numbering& numbering) {
   std::vector<Token> of_kernels;
   of_kernels.reserve(side.kernels.size());
   for (const KernelFigures& kernel : side.kernels) of_kernels.push_back(numbering.token_of(kernel));
+  const std::set<std::string_view> outer = scopes_with_inner_ranges(side.sequence.labels);
   std::vector<Index> labels;
-  labels.reserve(side.sequence.labels.size());
+  std::vector<bool> is_innermost;
   for (const std::string& label : side.sequence.labels) {
     labels.push_back(numbering.label_number(label));
+    is_innermost.push_back(!outer.contains(label));
   }
   std::vector<Token> tokens;
   tokens.reserve(side.sequence.items.size());
@@ -71,6 +85,7 @@ std::vector<Token> tokens_of_side(const Side& side, Numbering& numbering) {
     Token& token = tokens.emplace_back(of_kernels[item.kernel]);
     token.kernel = item.kernel;
     token.scope = labels[item.scope];
+    token.in_innermost_scope = is_innermost[item.scope];
     token.operation = labels[item.operation];
     token.ns = item.ns;
   }

@@ -20,7 +20,8 @@ struct Token {
   AnchorKind anchor = AnchorKind::kNone;
   bool helper = false;  // It finishes an anchor's work, as a split-K reduction does.
   bool backward = false;
-  bool settled = false;  // Both sides launch its shape equally often, so it has a twin.
+  bool in_innermost_scope = false;  // No range lies within its scope.
+  bool settled = false;             // Both sides launch its shape equally often, so it has a twin.
   double ns = 0;
 };
 

@@ -19,6 +19,8 @@ std::string run_name(Which side, const Runs& runs) {
 }
 
 std::string subject_of(const MetricComparison& row) {
+  if (row.metric == Metric::kComputeNs) return "Kernel time outside collectives";
+  if (row.metric == Metric::kWeightedNs) return "Kernel time, weighted by calls,";
   return std::string(info_of(is_kernel_time(row.metric) ? Metric::kKernelNs : row.metric).label);
 }
 
@@ -28,8 +30,8 @@ std::optional<Ruling> unusable_runs(const Comparison& comparison, const Runs& ru
     for (const RunSummary& run : runs[side]) {
       has_gpu_work[side] |= !run.kernels.empty() || run.has_whole_graphs;
       if (run.damage.empty()) continue;
-      return Ruling{.reason = fmt::format("{} {}, so its figures may be too low.",
-                                          run_name(side, runs), run.damage)};
+      return Ruling{.reason = fmt::format("{} {}, so it cannot be judged.", run_name(side, runs),
+                                          run.damage)};
     }
   }
   for (const Which side : kBothSides) {
@@ -51,9 +53,9 @@ std::optional<Ruling> too_few_steps(const Comparison& comparison, const Runs& ru
   for (const Which side : kBothSides) {
     const int64_t steps = steady_steps_of(runs[side]);
     if (steps >= kFewestSteps) continue;
-    return Ruling{.reason = fmt::format("The {} side has {}, and a verdict needs {}.", name_of(side),
-                                        count_of(static_cast<double>(steps), "steady step"),
-                                        kFewestSteps)};
+    return Ruling{
+        .reason = fmt::format("The {} side has {}, and a verdict needs {}.", name_of(side),
+                              count_of(static_cast<double>(steps), "steady step"), kFewestSteps)};
   }
   return std::nullopt;
 }
@@ -87,14 +89,14 @@ Ruling by_time(const Comparison& comparison, bool has_gpu_work) {
   };
   if (has_moved(wall)) {
     const std::string_view link = kernel.verdict == wall.verdict ? "and" : "though";
-    return {wall.verdict,
-            has_moved(kernel) ? fmt::format("Step time {}, {} kernel time {}.", movement_of(wall),
+    return {wall.verdict, has_moved(kernel)
+                              ? fmt::format("Step time {}, {} kernel time {}.", movement_of(wall),
                                             link, movement_of(kernel))
                               : fmt::format("Step time {}.", movement_of(wall))};
   }
   if (has_moved(kernel)) {
-    return {kernel.verdict,
-            fmt::format("Kernel time {}{}.", movement_of(kernel), what_wall_time_adds(wall))};
+    return {kernel.verdict, fmt::format("{} {}{}.", subject_of(kernel), movement_of(kernel),
+                                        what_wall_time_adds(wall))};
   }
   const MetricComparison& last_word = has_gpu_work ? kernel : wall;
   if (last_word.verdict == Verdict::kInconclusive) return unjudged(last_word);
@@ -110,7 +112,8 @@ Ruling ruling_on(const Comparison& comparison, const Runs& runs, const CompareOp
   if (std::optional<Ruling> ruling = unusable_runs(comparison, runs)) return *ruling;
   const MetricComparison* undecided = nullptr;
   for (const auto& [metric, threshold] : options.thresholds) {
-    const MetricComparison& row = comparison[is_kernel_time(metric) ? comparison.kernel_metric : metric];
+    const MetricComparison& row =
+        comparison[is_kernel_time(metric) ? comparison.kernel_metric : metric];
     if (row.verdict == Verdict::kRegressed && !is_kernel_time(metric)) return over_budget(row);
     if (row.verdict == Verdict::kInconclusive && !undecided) undecided = &row;
   }

@@ -118,33 +118,21 @@ CompareSection kernels_section(const Comparison& comparison, size_t rows) {
   return {"By kernel", "means for each launch configuration", std::move(table)};
 }
 
-void add_cause_lines(Table& table, std::string_view cause, size_t columns) {
-  const std::string lines = Terminal{.columns = columns}.paragraph(cause, "  ");
-  for (size_t start = 0; start < lines.size();) {
-    const size_t end = lines.find('\n', start);
-    table.add_row({"", "", "", {lines.substr(start, end - start), Tone::kFaint}});
-    start = end + 1;
-  }
-}
-
 }  // namespace
 
-CompareSection changes_section(const Comparison& comparison, size_t rows, size_t cause_columns) {
-  std::vector<Column> columns{
-      {"Change"}, {"Base"}, {"New"}, {"Kernel or group", ColumnKind::kName}};
-  if (cause_columns == 0) columns.push_back({"Cause", ColumnKind::kName});
+CompareSection changes_section(const Comparison& comparison, size_t rows, bool with_causes) {
+  std::vector<Column> columns{{"", ColumnKind::kName}, {"Base"}, {"New"}, {"Change"}};
+  if (with_causes) columns.push_back({"Cause", ColumnKind::kName});
   Table table(std::move(columns));
   const size_t shown = std::min(rows, comparison.changes.size());
   for (const Change& change : std::span(comparison.changes).first(shown)) {
     std::vector<Cell> cells{
-        {format_signed_duration(change.delta_ns), change.delta_ns > 0 ? Tone::kBad : Tone::kGood},
+        change.name,
         time_or_dash(change.ns.base, change.ns.base),
         time_or_dash(change.ns.candidate, change.ns.candidate),
-        change.name};
-    if (cause_columns == 0) cells.emplace_back(change.cause);
+        {format_signed_duration(change.delta_ns), change.delta_ns > 0 ? Tone::kBad : Tone::kGood}};
+    if (with_causes) cells.emplace_back(change.cause);
     table.add_row(std::move(cells));
-    if (cause_columns > 0 && !change.cause.empty())
-      add_cause_lines(table, change.cause, cause_columns);
   }
   return {"What changed",
           shown < comparison.changes.size()

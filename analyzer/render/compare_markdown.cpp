@@ -58,7 +58,7 @@ std::string one_as_markdown(const ComparedRuns& runs, const CompareLayout& layou
   for (const std::string& sentence : findings_that_differ(comparison)) {
     text += markdown_paragraph(sentence);
   }
-  text += section_as_markdown(changes_section(comparison, layout.rows, 0));
+  text += section_as_markdown(changes_section(comparison, layout.rows, /*with_causes=*/true));
   for (const CompareSection& section : detail_sections(comparison, layout.rows)) {
     text += section_folded_away(section);
   }

@@ -13,8 +13,7 @@ struct CompareSection {
 };
 
 CompareSection headline_section(const Comparison& comparison);
-// A cause goes under its kernel, in lines of `cause_columns`, or with 0 in a column of its own.
-CompareSection changes_section(const Comparison& comparison, size_t rows, size_t cause_columns);
+CompareSection changes_section(const Comparison& comparison, size_t rows, bool with_causes);
 // Groups, classes and kernels, unless they would be empty or say the same.
 std::vector<CompareSection> detail_sections(const Comparison& comparison, size_t rows);
 // For three runs or more.

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "base/utf8.h"
 #include "render/compare_tables.h"
@@ -8,16 +9,32 @@
 namespace stepscope {
 namespace {
 
-// What the three times before a changed kernel's name take.
-constexpr size_t kChangeFigureColumns = 31;
-
-std::string section_as_text(const CompareSection& section, const Terminal& terminal) {
-  if (section.table.empty()) return "";
+std::string title_as_text(const CompareSection& section, const Terminal& terminal) {
   const bool fits =
       display_width(section.title) + display_width(section.note) + 2 <= terminal.columns;
-  return fmt::format("\n{}{}\n{}", terminal.paint(section.title, Tone::kHeading),
-                     fits ? "  " + terminal.paint(section.note, Tone::kFaint) : "",
-                     section.table.text(terminal));
+  return fmt::format("\n{}{}\n", terminal.paint(section.title, Tone::kHeading),
+                     fits ? "  " + terminal.paint(section.note, Tone::kFaint) : "");
+}
+
+std::string section_as_text(const CompareSection& section, const Terminal& terminal) {
+  return section.table.empty() ? ""
+                               : title_as_text(section, terminal) + section.table.text(terminal);
+}
+
+// A cause is too long for a column, so it goes under its row.
+std::string changes_as_text(const Comparison& comparison, size_t rows, const Terminal& terminal) {
+  const CompareSection section = changes_section(comparison, rows, /*with_causes=*/false);
+  if (section.table.empty()) return "";
+  const std::string lines = section.table.text(terminal);
+  size_t end = lines.find('\n') + 1;
+  std::string text = title_as_text(section, terminal) + lines.substr(0, end);
+  for (size_t row = 0; end < lines.size(); ++row) {
+    const size_t start = std::exchange(end, lines.find('\n', end) + 1);
+    text += lines.substr(start, end - start);
+    const std::string& cause = comparison.changes[row].cause;
+    if (!cause.empty()) text += terminal.paragraph(cause, "      ", Tone::kFaint);
+  }
+  return text;
 }
 
 std::string runs_as_text(const ComparedRuns& runs, const Terminal& terminal) {
@@ -68,8 +85,7 @@ std::string compare_text(const ComparedRuns& runs, const Terminal& terminal,
   for (const std::string& sentence : findings_that_differ(comparison)) {
     text += terminal.paragraph(sentence, {}, Tone::kFaint);
   }
-  text += section_as_text(
-      changes_section(comparison, layout.rows, terminal.columns - kChangeFigureColumns), terminal);
+  text += changes_as_text(comparison, layout.rows, terminal);
   for (const CompareSection& section : detail_sections(comparison, layout.rows)) {
     text += section_as_text(section, terminal);
   }

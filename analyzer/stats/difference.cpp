@@ -11,9 +11,16 @@ namespace {
 
 constexpr double kNormal99TwoSided = 2.5758;
 constexpr double kNormal95OneSided = 1.6449;
-// With these, unrelated runs are taken for pairs about once in a thousand times.
-constexpr size_t kFewestPairs = 8;
-constexpr double kLeastGainFromPairing = 10;
+constexpr size_t kFewestPairs = 4;
+constexpr double kLeastGainFromPairing = 4;
+constexpr double kChanceOfFalsePairing = 0.001;
+
+// The factor by which pairing shrinks the variance of unrelated samples, but for that chance.
+double gain_by_chance(size_t pairs) {
+  const auto freedom = static_cast<double>(pairs - 2);
+  const double t = two_sided_t(2 * kChanceOfFalsePairing, freedom);
+  return 1 / (1 - t / std::sqrt(t * t + freedom));
+}
 
 // Runs that are fed the same varying input differ far less step by step than their steps do among
 // themselves. Gives those differences, run by run, or nothing.
@@ -27,9 +34,12 @@ std::vector<Measured> paired_differences(std::span<const Measured> base,
     if (before.size() < kFewestPairs || before.size() != after.size()) return {};
     std::vector<double> deltas(before.size());
     std::ranges::transform(after, before, deltas.begin(), std::minus<>());
-    const double apart = resampled(before, centre).variance + resampled(after, centre).variance;
+    const double apart =
+        resampled(before, Centre::kMean).variance + resampled(after, Centre::kMean).variance;
     const double together = resampled(deltas, Centre::kMean).variance;
-    if (together * kLeastGainFromPairing >= apart) return {};
+    if (together * kLeastGainFromPairing >= apart ||
+        together * gain_by_chance(deltas.size()) >= apart)
+      return {};
     runs.push_back(measure(std::move(deltas), centre));
   }
   return runs;

@@ -78,7 +78,8 @@ void summarize_metrics(const Analysis& analysis, const std::vector<size_t>& step
 
 bool has_lost_records(const Trace& trace, const Step& step) {
   return std::ranges::any_of(step.work, [&](Index item) { return !trace.work[item].timed; }) ||
-         std::ranges::any_of(step.calls, [&](Index call) { return trace.calls[call].work_missing; });
+         std::ranges::any_of(step.calls,
+                             [&](Index call) { return trace.calls[call].work_missing; });
 }
 
 // A loss before the first step compared or after the last does no harm. One among them does, even
@@ -100,11 +101,14 @@ std::string damage_of(const Trace& trace, const Steps& all_steps, const std::vec
   }
   const MetricSeries* kernels = summary.series(Metric::kKernels);
   const bool steps_are_alike = kernels && kernels->is_constant() && kernels->min > 0;
+  // These would have shown in the steps. A job on the CPU has steps, too.
+  constexpr std::array<std::string_view, 3> kSeenInSteps{"launches-without-work",
+                                                         "invalid-gpu-times", "no-gpu-work"};
   for (const QualityNote& note : trace.quality.notes()) {
-    const bool is_elsewhere =
-        !steps.empty() && (note.id == "launches-without-work" || note.id == "invalid-gpu-times" ||
-                           (note.id == "cut-short" && steps_are_alike));
-    if (note.records_lost && !is_elsewhere) return fmt::format("lost records ({})", note.id);
+    const bool is_elsewhere = (!steps.empty() && std::ranges::count(kSeenInSteps, note.id) > 0) ||
+                              (note.id == "cut-short" && steps_are_alike);
+    if (!note.records_lost || is_elsewhere) continue;
+    return note.id == "no-gpu-work" ? "has no GPU work" : fmt::format("lost records ({})", note.id);
   }
   return "";
 }

@@ -1,0 +1,120 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <chrono>
+
+#include "base/error.h"
+#include "base/temporary.h"
+#include "base/units.h"
+#include "cli/compare_arguments.h"
+#include "cli/console.h"
+#include "compare/sequential.h"
+#include "spool/recorder.h"
+
+namespace stepscope {
+namespace {
+
+class AbCommand : public Command {
+ public:
+  CommandSpec spec() override {
+    CommandSpec spec{
+        .name = "ab",
+        .position = 35,
+        .summary = "Record two commands in turn until the verdict is clear",
+        .arguments =
+            {{"--base", &commands_.base, "The shell command of the base", "COMMAND", true},
+             {"--new", &commands_.candidate, "The shell command to judge", "COMMAND", true},
+             {"--min-rounds", &fewest_rounds_, "Run each at least this often (default 2)", "N"},
+             {"--max-rounds", &most_rounds_, "Run each at most this often (default 10)", "N"},
+             {"--max-seconds", &most_seconds_, "Start no round after this long", "SECONDS"},
+             {"--keep", &keep_folder_, "Keep the recordings in this folder", "DIR"}},
+        .examples = {"stepscope ab --base './old/train' --new './new/train' --gate",
+                     "stepscope ab --base 'python train.py' --new 'python train.py --compile'"}};
+    shared_.add_to(spec);
+    return spec;
+  }
+
+  int run() override {
+    const int64_t fewest = checked_fewest_rounds();
+    const CompareOptions options = options_for_looks(shared_.options(), most_rounds_ - fewest + 1);
+    const TemporaryFolder scratch;
+    const std::filesystem::path folder = keep_folder_.empty() ? scratch.path() : prepared_folder();
+    const auto start = std::chrono::steady_clock::now();
+    for (int64_t round = 1;; ++round) {
+      // Taking turns at going first cancels a drift, such as a GPU that warms up.
+      const Which first = round % 2 == 1 ? Which::kBase : Which::kCandidate;
+      for (const Which side : {first, other(first)}) record(side, folder / file_name(side, round));
+
+      Comparison comparison = compare(runs_.base, runs_.candidate, options);
+      print_diagnostic(
+          fmt::format("round {}: {}. {}", round, name_of(comparison.verdict), comparison.reason));
+      const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
+      const bool is_done = round >= fewest && is_settled(comparison);
+      const bool is_at_limit =
+          round == most_rounds_ || (most_seconds_ && elapsed.count() >= *most_seconds_);
+      if (!is_done && !is_at_limit) continue;
+      if (!is_done) {
+        comparison.warnings.push_back(fmt::format("Stopped at the limit, after {}.",
+                                                  count_of(static_cast<double>(round), "round")));
+      }
+      return shared_.print({{commands_.base, commands_.candidate}, {std::move(comparison)}});
+    }
+  }
+
+ private:
+  static std::string file_name(Which side, int64_t round) {
+    return fmt::format("{}-{}.db", name_of(side), round);
+  }
+
+  int64_t checked_fewest_rounds() const {
+    constexpr int64_t kUsualFewestRounds = 2;
+    const int64_t fewest = fewest_rounds_.value_or(std::min(kUsualFewestRounds, most_rounds_));
+    if (fewest < 1 || most_rounds_ < fewest) {
+      throw Error("the rounds must be 1 or more, and --min-rounds at most --max-rounds");
+    }
+    if (most_seconds_ && !(*most_seconds_ > 0)) throw Error("--max-seconds must be above 0");
+    return fewest;
+  }
+
+  std::filesystem::path prepared_folder() const {
+    const std::filesystem::path folder = keep_folder_;
+    std::error_code failure;
+    std::filesystem::create_directories(folder, failure);
+    if (failure) throw Error(folder, failure.message());
+    if (std::filesystem::exists(folder / file_name(Which::kBase, 1))) {
+      throw Error(folder, "holds the recordings of an earlier run; choose another folder");
+    }
+    return folder;
+  }
+
+  void record(Which side, const std::filesystem::path& file) {
+    const RecordResult result = record_program({.command = {"/bin/sh", "-c", commands_[side]},
+                                                .output = file,
+                                                .stdout_to_stderr = true,
+                                                .notify = print_diagnostic});
+    if (result.status != 0) {
+      throw Error(fmt::format("the {} command failed with status {}: {}", name_of(side),
+                              result.status, commands_[side]));
+    }
+    if (!result.failure.empty()) throw Error(result.failure);
+    const std::string nothing = fmt::format("the {} command ran no kernel and marked no step: {}",
+                                            name_of(side), commands_[side]);
+    if (result.recordings.empty()) throw Error(nothing);
+    const RunSummary& run = runs_[side].emplace_back(shared_.summary_of(file));
+    if (!run.has_steps() && run.kernels.empty()) throw Error(nothing);
+    if (keep_folder_.empty()) std::filesystem::remove(file);
+  }
+
+  Sides<std::string> commands_;
+  std::optional<int64_t> fewest_rounds_;
+  int64_t most_rounds_ = 10;
+  std::optional<double> most_seconds_;
+  std::string keep_folder_;
+  CompareArguments shared_;
+  Sides<std::vector<RunSummary>> runs_;
+};
+
+const Registered<AbCommand> kAbCommand;
+
+}  // namespace
+}  // namespace stepscope
