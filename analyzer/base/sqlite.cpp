@@ -42,7 +42,7 @@ void Database::throw_last_error() const {
   if ((code == SQLITE_CANTOPEN || code == SQLITE_IOERR) && system_error != 0) {
     cause += ": " + errno_text(system_error);
   }
-  throw Error(name_, cause);
+  throw Error(name_, code == SQLITE_CORRUPT ? "is damaged: " + cause : cause);
 }
 
 void Database::execute(const std::string& sql) const {

@@ -1,6 +1,7 @@
 #include "steps/boundary.h"
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 #include <string_view>
 #include <unordered_map>
@@ -14,7 +15,7 @@ constexpr double kUploadWeight = 2;
 constexpr double kWaitWeight = 2;
 constexpr double kGraphWeight = 1;
 constexpr double kPauseWeight = 1.5;
-constexpr double kLoopEndWeight = 2.5;  // For each end.
+constexpr double kLoopEndWeight = 3;  // For each end.
 constexpr double kOptimizerWeight = 2;
 constexpr double kConvincingScore = 7;
 
@@ -33,10 +34,15 @@ std::vector<size_t> starts_of_turns_like_typical(const KernelSequence& sequence,
   return starts;
 }
 
-double weight_of(uint8_t signs) {
-  return ((signs & kAfterUpload) != 0 ? kUploadWeight : 0) +
-         ((signs & (kAfterSync | kAfterDownload)) != 0 ? kWaitWeight : 0) +
-         ((signs & kStartsGraph) != 0 ? kGraphWeight : 0);
+// A sign that occurs all over the turn says less.
+void score_sign(const KernelSequence& sequence, size_t start, uint8_t sign, double weight,
+                Scores& scores) {
+  std::vector<size_t> offsets;
+  for (size_t offset = 1; offset <= scores.size(); ++offset) {
+    if ((sequence.signs[start + offset] & sign) != 0) offsets.push_back(offset % scores.size());
+  }
+  for (const size_t offset : offsets)
+    scores[offset] += weight / std::sqrt(std::min<size_t>(offsets.size(), 4));
 }
 
 void score_host_behaviour(const Trace& trace, const LaunchOrder& order,
@@ -47,10 +53,14 @@ void score_host_behaviour(const Trace& trace, const LaunchOrder& order,
   const std::vector<size_t> starts = starts_of_turns_like_typical(sequence, loop);
   // The shortest of several turns, so that only a pause which always happens counts.
   std::vector<int64_t> pauses_ns(loop.period, std::numeric_limits<int64_t>::max());
+  const auto turns = static_cast<double>(starts.size());
   for (const size_t start : starts) {
+    score_sign(sequence, start, kAfterUpload, kUploadWeight / turns, scores);
+    score_sign(sequence, start, kAfterSync | kAfterDownload, kWaitWeight / turns, scores);
+    score_sign(sequence, start, kStartsGraph, kGraphWeight / turns, scores);
     for (size_t at = start + 1; at <= start + loop.period; ++at) {
       const size_t offset = (at - start) % loop.period;
-      scores[offset] += weight_of(sequence.signs[at]) / static_cast<double>(starts.size());
+
       pauses_ns[offset] = std::min(pauses_ns[offset], launched_ns(at) - launched_ns(at - 1));
     }
   }
@@ -71,36 +81,55 @@ void score_optimizer_end(const KernelSequence& sequence, std::span<const Symbol>
   }
 }
 
-// A loop is entered at the start of a step and left at the end of one. So look for the first and
-// the last run of names, outside the anchors, that the typical turn also has.
-void score_loop_ends(const KernelSequence& sequence, const Loop& loop, Scores& scores) {
-  const auto turn = sequence.symbols_of(loop.turn(loop.typical_turn));
-  const size_t run = std::min<size_t>(6, loop.period);
-  std::vector<Symbol> circle(turn.begin(), turn.end());
-  circle.insert(circle.end(), turn.begin(), turn.begin() + static_cast<std::ptrdiff_t>(run));
+// A loop is entered at the start of a step and left at the end of one. `names` begins outside the
+// anchors, and both it and `turn` are reversed for the end. Returns the offsets in the turn from
+// which it reads on for longest, once it has joined the loop.
+std::vector<size_t> offsets_of_entry(const std::vector<Symbol>& names, std::vector<Symbol> turn) {
+  constexpr size_t kMostTies = 64;
+  const size_t period = turn.size();
+  const size_t run = std::min<size_t>(6, period);
+  turn.resize(2 * period);
+  std::copy_n(turn.begin(), period, turn.begin() + static_cast<std::ptrdiff_t>(period));
   const auto run_at = [&](const Symbol* first) {
     return std::string_view(reinterpret_cast<const char*>(first), run * sizeof(Symbol));
   };
   std::unordered_map<std::string_view, std::vector<size_t>> offsets_by_run;
-  for (size_t offset = 0; offset < loop.period; ++offset) {
-    offsets_by_run[run_at(&circle[offset])].push_back(offset);
-  }
-  const auto credit = [&](size_t at, size_t shift) {
-    const auto found = offsets_by_run.find(run_at(&sequence.symbols[at]));
-    if (found == offsets_by_run.end()) return false;
-    for (const size_t offset : found->second)
-      scores[(offset + shift) % loop.period] += kLoopEndWeight;
-    return true;
-  };
+  for (size_t offset = 0; offset < period; ++offset)
+    offsets_by_run[run_at(&turn[offset])].push_back(offset);
 
-  const size_t reach = 3 * loop.period;
-  const size_t first_anchor = loop.anchors.front();
-  for (size_t at = first_anchor - std::min(first_anchor, reach); at + run <= sequence.size();
-       ++at) {
-    if (credit(at, 0)) break;
+  for (size_t at = 0; at + run <= names.size(); ++at) {
+    const auto found = offsets_by_run.find(run_at(&names[at]));
+    if (found == offsets_by_run.end()) continue;
+    std::vector<size_t> offsets = found->second;
+    const size_t longest = offsets.size() > kMostTies ? run : std::min(period, names.size() - at);
+    for (size_t length = run; length < longest && offsets.size() > 1; ++length) {
+      const auto differs = [&](size_t offset) {
+        return turn[offset + length] != names[at + length];
+      };
+      if (std::ranges::all_of(offsets, differs)) break;
+      std::erase_if(offsets, differs);
+    }
+    return offsets;
   }
-  for (size_t at = std::min(sequence.size() - run, loop.anchors.back() + reach) + 1; at-- > 0;) {
-    if (credit(at, run)) break;
+  return {};
+}
+
+void score_loop_ends(const KernelSequence& sequence, const Loop& loop, Scores& scores) {
+  const auto around = [&](size_t anchor) {
+    const size_t reach = 3 * loop.period;
+    return sequence.symbols_of(
+        {anchor - std::min(anchor, reach), std::min(anchor + reach, sequence.size())});
+  };
+  const auto turn = sequence.symbols_of(loop.turn(loop.typical_turn));
+  const auto head = around(loop.anchors.front());
+  const auto tail = around(loop.anchors.back());
+  for (const size_t offset :
+       offsets_of_entry({head.begin(), head.end()}, {turn.begin(), turn.end()})) {
+    scores[offset] += kLoopEndWeight;
+  }
+  for (const size_t offset :
+       offsets_of_entry({tail.rbegin(), tail.rend()}, {turn.rbegin(), turn.rend()})) {
+    scores[(loop.period - offset) % loop.period] += kLoopEndWeight;
   }
 }
 

@@ -75,11 +75,10 @@ bool stands_alone(const KernelSequence& sequence, const Loop& loop) {
       new_names >= loop.names.size() && 4 * new_names_ns > loop.covered_ns;
   if (leads_to_other_work) return false;
   const bool is_main_work = 2 * loop.covered_ns >= sequence.time_ns({0, sequence.size()});
-  if (loop.has_inner_loop) {
-    return loop.signs != 0 || optimizer_hint_of(sequence, loop.names) != OptimizerHint::kNone ||
-           50 * new_names_ns <= turn_ns;
-  }
-  if (loop.signs != 0) return new_names == 0 || is_main_work;
+  const bool iterates =
+      loop.signs != 0 || optimizer_hint_of(sequence, loop.names) != OptimizerHint::kNone;
+  if (loop.has_inner_loop) return iterates || 50 * new_names_ns <= turn_ns;
+  if (iterates) return new_names == 0 || is_main_work;
   return new_names == 0 && is_main_work && loop.names.size() > 1 && loop.whole_share >= 0.75;
 }
 

@@ -14,12 +14,12 @@ struct Match {
   double score = -1;
 };
 
-// The names on one side of a boundary, nearest first and weighing most.
+// One side of a boundary: its names, the nearest weighing most, and what the host does there.
 class Context {
  public:
   // `direction` is 1 for the names that open a step, and -1 for those that close one.
   Context(const KernelSequence& sequence, const Loop& loop, size_t offset, int direction)
-      : symbols_(sequence.symbols) {
+      : symbols_(sequence.symbols), signs_(sequence.signs) {
     const auto turn = sequence.symbols_of(loop.turn(loop.typical_turn));
     const auto period = static_cast<std::ptrdiff_t>(loop.period);
     const std::ptrdiff_t length = std::min<std::ptrdiff_t>(16, period);
@@ -30,11 +30,16 @@ class Context {
       clues_.push_back({shift, symbol, length - distance});
       total_weight_ += length - distance;
     }
+    const uint8_t telling = direction > 0 ? kAfterUpload : kAfterSync | kAfterDownload;
+    sign_ = sequence.signs[loop.anchors[loop.typical_turn] + offset] & telling & loop.signs;
+    sign_weight_ = sign_ != 0 ? total_weight_ / 2 + 1 : 0;
+    total_weight_ += sign_weight_;
   }
 
   // 0 to 1.
   double match_at(size_t position) const {
-    int64_t weight = 0;
+    const bool has_sign = position == signs_.size() || (signs_[position] & sign_) != 0;
+    int64_t weight = has_sign ? sign_weight_ : 0;
     for (const Clue& clue : clues_) {
       const size_t at = position + static_cast<size_t>(clue.shift);  // Before the start, it wraps.
       weight += at < symbols_.size() && symbols_[at] == clue.symbol ? clue.weight : 0;
@@ -50,7 +55,10 @@ class Context {
   };
 
   std::span<const Symbol> symbols_;
+  std::span<const uint8_t> signs_;
   std::vector<Clue> clues_;
+  uint8_t sign_ = 0;
+  int64_t sign_weight_ = 0;
   int64_t total_weight_ = 0;
 };
 
@@ -119,6 +127,12 @@ class StepCutter {
     return began_earlier ? Match{0, match.score} : match;
   }
 
+  // An opening about one period before `position`.
+  Match earlier_start(size_t position) const {
+    const double expected = static_cast<double>(position) - static_cast<double>(loop_->period);
+    return matcher_.best_opening(0, position - (loop_->period + 1) / 2, expected);
+  }
+
   Match last_end() const {
     const size_t anchor = loop_->anchors.back();
     const Match match =
@@ -133,13 +147,12 @@ class StepCutter {
       return (matcher_.opens_step(position) + matcher_.closes_step(position)) / 2;
     };
 
-    const size_t least_interlude = std::max<size_t>(loop_->period / 20, 2);
-    if (turn.size() >= loop_->period + least_interlude) {
+    if (turn.size() >= loop_->period + least_interlude()) {
       const Match end = matcher_.best_closing(turn.begin + 1, turn.end, expected_after(turn.begin));
       const Match start =
           matcher_.best_opening(turn.begin + 1, turn.end, expected_before(turn.end));
       if (std::min(end.score, start.score) >= kFairMatch &&
-          start.position >= end.position + least_interlude) {
+          start.position >= end.position + least_interlude()) {
         return {end.position, start.position};
       }
     }
@@ -153,7 +166,21 @@ class StepCutter {
     return {position, position};
   }
 
+  // An anchor on the boundary itself can mark the start of an interlude, which then leads a step.
+  void drop_leading_interlude(Stretch& step) const {
+    if (step.size() < loop_->period + least_interlude()) return;
+    const size_t begin = step.end - loop_->period;
+    const auto typical = sequence_->symbols_of(loop_->turn(loop_->typical_turn));
+    const auto last_part = sequence_->symbols_of({begin, step.end});
+    const size_t before_anchor = loop_->period - offset_;
+    if (std::ranges::equal(last_part.first(before_anchor), typical.last(before_anchor)) &&
+        std::ranges::equal(last_part.last(offset_), typical.first(offset_))) {
+      step.begin = begin;
+    }
+  }
+
  private:
+  size_t least_interlude() const { return std::max<size_t>(loop_->period / 20, 2); }
   double expected_after(size_t anchor) const { return static_cast<double>(anchor + offset_); }
   double expected_before(size_t anchor) const {
     return expected_after(anchor) - static_cast<double>(loop_->period);
@@ -188,6 +215,7 @@ std::vector<StepStretch> find_step_stretches(const KernelSequence& sequence, con
   const Match end = cutter.last_end();
   steps.front().begin = start.position;
   steps.back().end = end.position;
+  for (StepStretch& step : steps) cutter.drop_leading_interlude(step);
   const auto is_cut = [&](const StepStretch& step, const Match& edge) {
     return step.size() < loop.period &&
            (edge.score < kGoodMatch || 4 * step.size() < 3 * loop.period);
@@ -195,6 +223,14 @@ std::vector<StepStretch> find_step_stretches(const KernelSequence& sequence, con
   steps.front().cut = is_cut(steps.front(), start);
   steps.back().cut = is_cut(steps.back(), end);
   std::erase_if(steps, [&](const StepStretch& step) { return !is_step(sequence, loop, step); });
+
+  // The very first step often lacks the anchor: its optimizer sets up instead of updating.
+  if (!steps.empty() && 4 * steps.front().begin >= 3 * loop.period) {
+    const Match earlier = cutter.earlier_start(steps.front().begin);
+    const StepStretch first{{earlier.position, steps.front().begin}};
+    const bool is_whole = loop.share_of_names_in(name_uses(sequence, first)) >= 0.8;
+    if (earlier.score >= kGoodMatch && is_whole) steps.insert(steps.begin(), first);
+  }
   return steps;
 }
 

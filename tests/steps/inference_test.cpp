@@ -57,6 +57,36 @@ TEST(Inference, ADecodedTokenIsAStepAndARequestIsNot) {
   }
 }
 
+TEST(Inference, AFirstStepWithAnotherOptimizerKernelAndAutotuningIsStillAStep) {
+  MadeUpJob job;
+  job.start_up();
+  job.push("step");
+  job.upload();
+  job.forward();
+  job.autotune();
+  job.backward();
+  job.kernel("set_up_state", kMicrosecond);
+  job.read_result();
+  job.pop();
+  for (int step = 0; step < 6; ++step) job.train_step();
+  expect_marked_steps_inferred(job);
+}
+
+TEST(Inference, ALossReadInEachMicroBatchDoesNotMoveTheBoundary) {
+  MadeUpJob job;
+  for (int step = 0; step < 8; ++step) {
+    job.push("step");
+    for (int batch = 0; batch < 4; ++batch) {
+      job.forward();
+      job.backward();
+      job.read_result();
+    }
+    job.update();
+    job.pop();
+  }
+  expect_marked_steps_inferred(job);
+}
+
 TEST(Inference, ALayerThatSyncsIsStillALayer) {
   MadeUpJob job;
   job.syncs_each_layer = true;
@@ -128,8 +158,9 @@ TEST(Inference, StepsThatTheTraceCutsArePartial) {
   for (int step = 0; step < 4; ++step) job.train_step();
   job.upload();
   job.forward();
+  job.backward();
   const std::string letters = phase_letters(inferred_steps(job.finish()));
-  EXPECT_THAT(letters, testing::MatchesRegex("p?ssssp?"));
+  EXPECT_EQ(letters, "pssssp");
 }
 
 // Any mix of accumulation, evaluation, logging, changing input sizes and a host that runs ahead.
