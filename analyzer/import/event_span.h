@@ -21,7 +21,7 @@ struct EventSpan {
   bool has_start = true;  // If not, both times are 0.
   bool has_end = true;    // If not, it ends where it starts.
 
-  JsonValue arg(std::string_view key) const { return event.args.find(key); }
+  [[gnu::always_inline]] JsonValue arg(std::string_view key) const { return event.args.find(key); }
 };
 
 // `fallback` for what is no number or is out of range.

@@ -33,17 +33,21 @@ class JsonScanner {
   const StringFlaws& flaws() const { return flaws_; }
 
  private:
-  char peek() const { return at_ == end_ ? '\0' : *at_; }
-  void skip_space();
-  bool fail();
+  // Each takes the place where something starts, and returns where it ends, or null if it is bad.
+  // Passing the place keeps it in a register.
+  const char* scan_value(const char* at, JsonValue& value, int depth, JsonMembers* children,
+                         JsonMembers* args);
+  const char* scan_children(const char* at, int depth, JsonMembers* children, JsonMembers* args);
+  const char* scan_key(const char* at, std::string_view& key);
+  const char* scan_string(const char* at, JsonValue& value);
+  const char* scan_unusual_string(const char* first, const char* at, JsonValue& value);
+  const char* scan_number(const char* at);
+  const char* scan_digits(const char* at);
+  const char* scan_literal(const char* at);
+  const char* fail(const char* at, ScanResult failure = ScanResult::kInvalid);
 
-  bool scan_value(JsonValue& value, int depth, JsonMembers* children, JsonMembers* args);
-  bool scan_children(char closer, int depth, JsonMembers* children, JsonMembers* args);
-  bool scan_key(std::string_view& key);
-  bool scan_string(JsonValue& value);
-  bool scan_unusual_string(const char* first, JsonValue& value);
-  bool scan_word();
-  bool scan_digits();
+  char peek(const char* at) const { return at == end_ ? '\0' : *at; }
+  const char* skip_space(const char* at) const;
 
   const char* at_;
   const char* end_;

@@ -40,14 +40,16 @@ struct Decimal {
   int64_t exponent = 0;
 
   // Returns whether there were any.
-  bool take_digits(std::string_view& text, bool fraction) {
+  [[gnu::always_inline]] bool take_digits(std::string_view& text, bool fraction) {
     constexpr uint64_t kFull = 1'000'000'000'000'000'000;
     size_t count = 0;
-    for (; count < text.size() && is_decimal_digit(text[count]); ++count) {
-      const bool fits = digits < kFull;
-      if (fits) digits = digits * 10 + (text[count] - '0');
-      exponent += (fits ? 0 : 1) - (fraction ? 1 : 0);
-    }
+    uint64_t value = digits;
+    for (; count < text.size() && is_decimal_digit(text[count]) && value < kFull; ++count)
+      value = value * 10 + (text[count] - '0');
+    digits = value;
+    const auto used = static_cast<int64_t>(count);
+    while (count < text.size() && is_decimal_digit(text[count])) ++count;
+    exponent += fraction ? -used : static_cast<int64_t>(count) - used;
     text.remove_prefix(count);
     return count > 0;
   }

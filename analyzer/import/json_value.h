@@ -29,7 +29,7 @@ struct JsonValue {
   std::string string() const;
 
   // Numbers may be in quotes. Neither passes through a double, so both are exact.
-  std::optional<int64_t> integer() const { return scaled(0); }
+  std::optional<int64_t> integer() const { return text.empty() ? std::nullopt : scaled(0); }
   std::optional<int64_t> microseconds_as_ns() const { return scaled(3); }
 
  private:
@@ -43,7 +43,8 @@ struct JsonMember {
 
 // An object's members, or an array's elements with no keys.
 struct JsonMembers : std::vector<JsonMember> {
-  JsonValue find(std::string_view key) const {
+  // Inlined, comparing with a literal key takes no call.
+  [[gnu::always_inline]] JsonValue find(std::string_view key) const {
     for (const JsonMember& member : *this) {
       if (member.key == key) return member.value;
     }

@@ -1,10 +1,9 @@
 #include "import/unpack.h"
 
 #include <fmt/format.h>
+#include <isa-l/igzip_lib.h>
 #include <lzma.h>
 #include <zstd.h>
-#define ZLIB_CONST
-#include <zlib.h>
 
 #include <vector>
 
@@ -30,32 +29,42 @@ class Codec {
   virtual Decoded decode(std::span<const char>& in, std::span<char>& out) = 0;
 };
 
+// ISA-L inflates several times as fast as zlib, which would take longer than reading the JSON.
 class GzipCodec final : public Codec {
  public:
-  GzipCodec() {
-    constexpr int kExpectGzipHeader = 16;
-    if (inflateInit2(&stream_, MAX_WBITS + kExpectGzipHeader) != Z_OK) throw std::bad_alloc();
-  }
-  ~GzipCodec() override { inflateEnd(&stream_); }
+  GzipCodec() { start_stream(); }
 
   std::string_view name() const override { return "gzip"; }
 
   Decoded decode(std::span<const char>& in, std::span<char>& out) override {
-    stream_.next_in = reinterpret_cast<const Bytef*>(in.data());
-    stream_.avail_in = in.size();
-    stream_.next_out = reinterpret_cast<Bytef*>(out.data());
-    stream_.avail_out = out.size();
-    const int status = inflate(&stream_, Z_NO_FLUSH);
-    in = in.last(stream_.avail_in);
-    out = out.last(stream_.avail_out);
-    if (status == Z_OK || status == Z_BUF_ERROR) return Decoded::kMoreToCome;
-    if (status != Z_STREAM_END) return Decoded::kCorrupt;
-    inflateReset(&stream_);
+    state_.next_in = reinterpret_cast<uint8_t*>(const_cast<char*>(in.data()));
+    state_.avail_in = in.size();
+    state_.next_out = reinterpret_cast<uint8_t*>(out.data());
+    state_.avail_out = out.size();
+    // isal_inflate can read the header itself, but not one that comes in two pieces.
+    const int status =
+        in_header_ ? isal_read_gzip_header(&state_, &header_) : isal_inflate(&state_);
+    in = in.last(state_.avail_in);
+    out = out.last(state_.avail_out);
+    if (status == ISAL_END_INPUT) return Decoded::kMoreToCome;
+    if (status != ISAL_DECOMP_OK) return Decoded::kCorrupt;
+    in_header_ = false;
+    if (state_.block_state != ISAL_BLOCK_FINISH) return Decoded::kMoreToCome;
+    start_stream();
     return Decoded::kEndOfStream;
   }
 
  private:
-  z_stream stream_{};
+  void start_stream() {
+    isal_inflate_init(&state_);
+    isal_gzip_header_init(&header_);
+    state_.crc_flag = ISAL_GZIP_NO_HDR_VER;
+    in_header_ = true;
+  }
+
+  inflate_state state_{};
+  isal_gzip_header header_{};
+  bool in_header_ = true;
 };
 
 class XzCodec final : public Codec {

@@ -55,6 +55,17 @@ TEST(Containers, StreamsMayBeJoinedAndPadded) {
   }
 }
 
+// As bgzip and appending loggers write. Some of the headers and trailers straddle a refill.
+TEST(Containers, AGzipFileMayHaveVeryManyMembers) {
+  const std::string blank = filtered("gzip", " ");
+  const std::string named_blank = blank.substr(0, 3) + '\x08' + blank.substr(4, 6) +
+                                  std::string("name\0", 5) + blank.substr(10);
+  const Trace trace =
+      load_text(repeated_text(named_blank + blank, 30'000) + filtered("gzip", clean_trace(3)));
+  EXPECT_EQ(totals_of(trace).kernels, 3);
+  EXPECT_EQ(notes_of(trace), NoteCounts());
+}
+
 TEST(Containers, ACutArchiveGivesWhatItHolds) {
   const std::string text = clean_trace(5000);
   for (const std::string packer : {"gzip", "xz -1", "zstd"}) {

@@ -1,0 +1,96 @@
+#include "targets.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "contract/spool_format.h"
+#include "import/json_trace.h"
+#include "import/text_encoding.h"
+#include "import/unpack.h"
+#include "model/nvtx_operators.h"
+#include "spool/spool.h"
+
+namespace stepscope::test {
+namespace {
+
+void require(bool holds, const char* rule) {
+  if (!holds) throw std::logic_error(rule);
+}
+
+// Valid until the next call.
+std::filesystem::path memory_file_with(std::string_view content) {
+  static const int descriptor = memfd_create("fuzz", MFD_CLOEXEC);
+  require(ftruncate(descriptor, 0) == 0 &&
+              pwrite(descriptor, content.data(), content.size(), 0) == std::ssize(content),
+          "the input can be written");
+  return "/proc/self/fd/" + std::to_string(descriptor);
+}
+
+template <typename Event>
+void check_times(const std::vector<Event>& events) {
+  require(std::ranges::is_sorted(events, {}, &Event::start_ns), "events are sorted");
+  for (const Event& event : events)
+    require(event.end_ns - event.start_ns >= 0, "no event ends before it starts");
+}
+
+template <typename Event>
+void check_host_events(const Trace& trace, const std::vector<Event>& events) {
+  check_times(events);
+  for (const Event& event : events) {
+    require(event.thread < trace.threads.size(), "threads exist");
+    require(event.name < trace.strings.size(), "names exist");
+  }
+}
+
+void check_trace(const Trace& trace) {
+  check_host_events(trace, trace.calls);
+  check_host_events(trace, trace.ranges);
+  check_host_events(trace, trace.overheads);
+  check_times(trace.work);
+  for (const GpuWork& item : trace.work) {
+    require(item.stream < trace.streams.size(), "streams exist");
+    require(item.call == kNoIndex || item.call < trace.calls.size(), "calls exist");
+    const size_t details = item.is_kernel() ? trace.kernel_configs.size() : trace.transfers.size();
+    require(item.kind == WorkKind::kGraph || item.detail < details, "details exist");
+  }
+  require(!trace.work.empty() || trace.quality.has("no-gpu-work"), "an empty trace says so");
+}
+
+template <typename Read>
+void check_unless_refused(const Read& read) {
+  try {
+    Trace trace = read();
+    read_nvtx_operators(trace);
+    check_trace(trace);
+  } catch (const Error& refusal) {
+    require(std::string_view(refusal.what()).starts_with("/proc/self/fd/"), "errors name the file");
+  }
+}
+
+template <typename Header>
+std::string bytes_of_header(const Header& header) {
+  return {reinterpret_cast<const char*>(&header), sizeof header};
+}
+
+}  // namespace
+
+void fuzz_json_reader(std::string_view input) {
+  const std::filesystem::path file = memory_file_with(input);
+  check_unless_refused([&] {
+    auto source = std::make_unique<PeekableSource>(open_file_source(file, {}));
+    return read_json_trace(*as_utf8(unpack(std::move(source), file)), file);
+  });
+}
+
+void fuzz_spool_reader(std::string_view input) {
+  const spool::ChunkHeader chunk{static_cast<uint32_t>(input.size()), spool::checksum_of(input)};
+  const std::filesystem::path file =
+      memory_file_with(std::string(spool::kMagic) + bytes_of_header(spool::kFormatVersion) +
+                       bytes_of_header(chunk) + std::string(input));
+  check_unless_refused([&] { return read_spool(file); });
+}
+
+}  // namespace stepscope::test
