@@ -16,7 +16,7 @@ inline constexpr StringId kEmptyString = 0;
 class StringPool {
  public:
   StringPool() { intern(""); }
-  StringPool(StringPool&&) = default;
+  StringPool(StringPool&&) = default;  // NOLINT(performance-noexcept-*): moving a deque allocates.
   StringPool& operator=(StringPool&&) = default;
 
   StringId intern(std::string_view text);

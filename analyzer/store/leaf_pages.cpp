@@ -1,7 +1,5 @@
 #include "store/leaf_pages.h"
 
-#include <sqlite3.h>
-
 #include <algorithm>
 
 #include "base/error.h"

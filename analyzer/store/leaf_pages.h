@@ -1,12 +1,12 @@
 #pragma once
 
+#include <sqlite3.h>
+
 #include <cstdint>
 #include <span>
 #include <vector>
 
 #include "base/sqlite.h"
-
-struct sqlite3_file;
 
 // The layout of pages: https://www.sqlite.org/fileformat.html#b_tree_pages
 namespace stepscope {

@@ -48,7 +48,8 @@ def measure(label: str, repeats: int, *command: str | Path) -> Cost:
 
 def make_export(shared: Path, folder: Path, kernels: int) -> Path:
     small = folder / "small.sqlite"
-    small.write_bytes(lzma.open(shared / "traces/h200/nsys-bert-eager.sqlite.xz").read())
+    packed = shared / "traces/h200/nsys-bert-eager.sqlite.xz"
+    small.write_bytes(lzma.decompress(packed.read_bytes()))
     large = folder / f"{kernels}.sqlite"
     repeat = shared / "tools/repeat_nsys.py"
     subprocess.run([sys.executable, repeat, small, large, str(kernels)], check=True)

@@ -42,8 +42,7 @@ TEST(TableScan, AgreesWithSqliteOnEveryKindOfTable) {
       "CREATE TABLE t (id INTEGER PRIMARY KEY, skipped, a, b) WITHOUT ROWID; {}",
       "CREATE TABLE t (id, twice AS (id * 2), skipped, a, b); {}",
       "CREATE TABLE t (id, a, b, skipped); {} DELETE FROM t WHERE id % 3 = 0 OR rowid < 900",
-      "CREATE TABLE t (id, skipped, a, b); {} ALTER TABLE t RENAME b TO old;"
-      "ALTER TABLE t ADD b DEFAULT 5",
+      "CREATE TABLE t (id, skipped, a, b); {} ALTER TABLE t DROP b; ALTER TABLE t ADD b DEFAULT 5",
       "PRAGMA page_size = 512; PRAGMA auto_vacuum = FULL; CREATE TABLE t (id, skipped, a, b); {}",
       "PRAGMA page_size = 65536; CREATE TABLE t (id, skipped, a, b); {}",
       "PRAGMA journal_mode = WAL; CREATE TABLE t (id, skipped, a, b); {}"};
