@@ -6,9 +6,10 @@
 namespace stepscope::runtime {
 
 inline constexpr int kLongRowThreads = 512;
+inline constexpr int kLineValues = 64;  // 16-bit values in a cache line.
 
-// How a block shares out a row that may start and end anywhere: aligned packs in the middle, and
-// the few loose values at either end, one to a thread.
+// How a block shares out a row that may start and end anywhere: packs from its first whole cache
+// line on, and the loose values at either end, one to a thread.
 template <int kWidth>
 struct RowSplit {
   static constexpr int kPacks = kLogSoftmaxMaxColumns / (kLongRowThreads * kWidth);
@@ -16,7 +17,8 @@ struct RowSplit {
   // `first` is the row's offset from an aligned address.
   __device__ RowSplit(size_t first, int columns) {
     const int thread = threadIdx.x;
-    const int head = min(static_cast<int>((kWidth - first % kWidth) % kWidth), columns);
+    const int head =
+        min(static_cast<int>((kLineValues - first % kLineValues) % kLineValues), columns);
     packs_end = head + (columns - head) / kWidth * kWidth;
     first_column = head + thread * kWidth;
     loose_column = thread < head ? thread : packs_end + thread - head;

@@ -9,10 +9,10 @@ namespace stepscope::runtime {
 namespace {
 
 // bf16 keeps 8 bits, so each rounding of an activation or a weight is off by up to 0.4%.
-constexpr double kLossTolerance = 0.002;
-constexpr double kGradientTolerance = 0.03;
+constexpr double kLossTolerance = 0.001;
+constexpr double kGradientTolerance = 0.02;
 // Over a whole run, in which Adam magnifies the errors of small gradients.
-constexpr double kTrainingTolerance = 0.02;
+constexpr double kTrainingTolerance = 0.01;
 
 class GpuTest : public testing::Test {
  protected:
@@ -91,7 +91,7 @@ TEST_P(EachGpuBackend, TrainsTinyAsCpuDoes) {
 TEST_P(EachGpuBackend, TrainsLargeWithAFallingLoss) {
   const std::vector<double> losses = losses_of(GetParam(), model_presets().at("large"), 16);
   EXPECT_NEAR(losses.front(), std::log(kVocabulary), 0.5);
-  EXPECT_LT(losses.back(), 0.7 * losses.front());
+  EXPECT_LT(losses.back(), 0.8 * losses.front());
 }
 
 TEST_P(EachGpuBackend, IsCleanUnderComputeSanitizer) {

@@ -1,0 +1,31 @@
+#pragma once
+
+// Declares what nvcc builds in, so that clang-tidy can check .cu files as plain C++.
+// Nothing is ever compiled with this header.
+
+#define __launch_bounds__(...)
+
+#include <cuda_runtime.h>
+#include <math.h>
+
+// cuda_runtime.h defines it away, but these variables must outlive their block.
+#undef __shared__
+#define __shared__ static
+
+extern const uint3 threadIdx;
+extern const uint3 blockIdx;
+extern const dim3 blockDim;
+extern const dim3 gridDim;
+
+void __syncthreads();
+void __nanosleep(unsigned ns);
+long long clock64();
+float __shfl_xor_sync(unsigned lanes, float value, int distance);
+float atomicAdd(float* address, float value);
+float rsqrtf(float value);
+
+template <typename Value>
+void __stwb(Value* address, Value value);
+
+template <typename Value>
+Value min(Value left, Value right);
