@@ -1,5 +1,7 @@
 #include "analysis/analysis.h"
 
+#include <future>
+
 #include "analysis/overview.h"
 #include "analysis/rule.h"
 
@@ -30,48 +32,63 @@ void complete_rows(const Focus& focus, const Attribution& attribution,
   }
 }
 
-}  // namespace
-
-Analysis analyze(const Trace& trace, const AnalysisOptions& options) {
-  Analysis analysis;
-  analysis.waits = find_waits(trace);  // First, so that its scratch memory is free for the steps.
-  analysis.steps = find_steps(trace, options.steps);
-  analysis.coverage = coverage_of(trace);
-  analysis.catalog = catalog_kernels(trace);
-  analysis.stalls = group_stalls(trace);
+void tabulate_and_count(const Trace& trace, const std::vector<const Step*>& focus_steps,
+                        Analysis& analysis, std::vector<KernelRow>& focus_kernels) {
   analysis.totals = count_events(trace, analysis.catalog, analysis.waits);
   analysis.startup = count_events(trace, analysis.catalog, analysis.waits, analysis.steps.startup);
   analysis.kernels = kernel_table(trace, analysis.catalog);
+  std::vector<std::span<const Index>> parts;
+  parts.reserve(focus_steps.size());
+  for (const Step* step : focus_steps) parts.emplace_back(step->work);
+  focus_kernels = kernel_table(trace, analysis.catalog, parts);
+}
 
+}  // namespace
+
+// The passes over the trace only read it, and fill separate fields, so they run two at a time.
+Analysis analyze(const Trace& trace, const AnalysisOptions& options) {
+  Analysis analysis;
+  std::future<void> waits_found = std::async([&] {
+    analysis.waits = find_waits(trace);
+    analysis.catalog = catalog_kernels(trace);
+  });
+  analysis.steps = find_steps(trace, options.steps);
+  analysis.coverage = coverage_of(trace);
+  analysis.stalls = group_stalls(trace);
+  std::vector<size_t> basis = basis_of(analysis.steps);
+  const Step whole_run = basis.empty() ? whole_run_as_step(trace) : Step();
+  std::vector<const Step*> focus_steps;
+  focus_steps.reserve(basis.size());
+  for (const size_t step : basis) focus_steps.push_back(&analysis.steps.items[step]);
+  if (basis.empty()) focus_steps.push_back(&whole_run);
+  waits_found.get();
+
+  std::vector<KernelRow> focus_kernels;
+  std::future<void> tabulated =
+      std::async([&] { tabulate_and_count(trace, focus_steps, analysis, focus_kernels); });
   const SpanAnalyzer spans(trace, analysis.catalog, analysis.waits);
   std::map<int64_t, QueueMeter> queues;
   for (const Step& step : analysis.steps.items) {
     analysis.step_figures.push_back(figures_of(trace, analysis, spans, step, queues[step.pid]));
   }
+  const StepFigures whole_run_figures =
+      figures_of(trace, analysis, spans, whole_run, queues[whole_run.pid]);
+  std::vector<const StepFigures*> figures;
+  figures.reserve(basis.size());
+  for (const size_t step : basis) figures.push_back(&analysis.step_figures[step]);
+  if (basis.empty()) figures.push_back(&whole_run_figures);
 
   const LaunchContext context(trace);
-  Focus focus{trace, analysis, spans, context};
-  std::vector<const StepFigures*> figures;
-  std::vector<size_t> basis = basis_of(analysis.steps);
-  for (const size_t step : basis) {
-    focus.steps.push_back(&analysis.steps.items[step]);
-    figures.push_back(&analysis.step_figures[step]);
-  }
-  Step whole_run;
-  StepFigures whole_run_figures;
-  if (basis.empty()) {
-    whole_run = whole_run_as_step(trace);
-    whole_run_figures = figures_of(trace, analysis, spans, whole_run, queues[whole_run.pid]);
-    focus.steps = {&whole_run};
-    figures = {&whole_run_figures};
-  }
+  const Focus focus{trace, analysis, spans, context, focus_steps};
   analysis.overview = make_overview(focus, figures);
   analysis.overview.basis = std::move(basis);
-
   const Attribution attribution = attribute_kernels(focus, options.bytes);
+  analysis.overview.operations = attribution.operations;
+  tabulated.get();
+
+  analysis.overview.kernels = std::move(focus_kernels);
   complete_rows(focus, attribution, analysis.kernels);
   complete_rows(focus, attribution, analysis.overview.kernels);
-  analysis.overview.operations = attribution.operations;
   analysis.findings = diagnose({focus, attribution});
   return analysis;
 }

@@ -168,8 +168,9 @@ void find_launch_bound(const Case& run, Findings& findings) {
   finding.evidence.push_back(own_code_evidence(run));
   if (overview.queue) {
     finding.evidence.push_back(
-        fmt::format("The median launch finds {} queued ahead of it.",
-                    count_of(static_cast<double>(overview.queue->median_depth), "other")));
+        overview.queue->median_depth == 0
+            ? "Most launches find the queue empty."
+            : fmt::format("The queue's median depth is {}.", overview.queue->median_depth));
   }
   if (overview.tracing_cost_ns && static_cast<double>(*overview.tracing_cost_ns) >= late_ns / 4 &&
       starves) {

@@ -100,6 +100,7 @@ constexpr auto kClassRules = std::to_array<ClassRule>({
      "_reduc _sum_ _sums_ colsum rowsum _mean_ argmax argmin _topk _top_k_ _scan_ _pool_ _pooling "
      "nllloss nllcriterion _loss_ _variance_ _row_max_",
      "radixsort"},
+    {KernelClass::kEmbedding, "_gather_ _scatter_"},
     {KernelClass::kElementwise,
      "dropout _gelu _relu _silu swiglu sigmoid _tanh _bias_ _add_ _sub_ _subtract_ _mul_ "
      "_multiply_ _div_ _divide_ _scale _exp_ _sqrt_ _rsqrt_ _fill _cast_ _convert _copy memcpy "

@@ -28,6 +28,7 @@ constexpr auto kNumberTypes = std::to_array<NumberType>({
     {"__half", "f16", 2},
     {"half_t", "f16", 2},
     {"_Float16", "f16", 2},
+    {"Bf16", "bf16", 2},
     {"Float8_e4m3fn", "f8", 1},
     {"__nv_fp8_e4m3", "f8", 1},
     {"long", "i64", 8},

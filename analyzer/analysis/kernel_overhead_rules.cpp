@@ -122,10 +122,13 @@ void find_dominant_kernel(const Case& run, Findings& findings) {
       "The next, {}, takes {}.", run.kind_of(*rows[1]).short_name, format_percent(share / lead)));
   const std::optional<Occupancy>& occupancy = run.analysis.catalog.configs[top.config].occupancy;
   const bool small_grid = !is_the_point && occupancy && occupancy->waves && *occupancy->waves < 0.5;
-  if (small_grid)
-    finding.evidence.push_back(
-        fmt::format("Its grid fills only {} of the blocks that the GPU can hold.",
-                    format_percent(*occupancy->waves)));
+  if (small_grid) {
+    const std::array<int32_t, 3>& grid = run.trace.kernel_configs[top.config].grid;
+    const double blocks = static_cast<double>(grid[0]) * grid[1] * grid[2];
+    finding.evidence.push_back(fmt::format("Its grid has {}, where the GPU holds {} at once.",
+                                           count_of(blocks, "block"),
+                                           format_count(blocks / *occupancy->waves)));
+  }
   finding.remedy = fmt::format(
       "{}Tune this kernel before any other: Nsight Compute shows whether memory, arithmetic or "
       "latency limits it.",

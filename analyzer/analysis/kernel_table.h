@@ -49,9 +49,11 @@ struct KernelRow {
   std::optional<Throughput> throughput;
 };
 
-// Both give the row with most time first. `work` may hold copies too; they are left out.
+// These give the row with most time first. `work` may hold copies too; they are left out.
 std::vector<KernelRow> kernel_table(const Trace& trace, const KernelCatalog& catalog);
 std::vector<KernelRow> kernel_table(const Trace& trace, const KernelCatalog& catalog,
                                     std::span<const Index> work);
+std::vector<KernelRow> kernel_table(const Trace& trace, const KernelCatalog& catalog,
+                                    std::span<const std::span<const Index>> parts);
 
 }  // namespace stepscope

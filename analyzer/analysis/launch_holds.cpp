@@ -4,6 +4,7 @@
 #include <array>
 
 #include "base/quantile.h"
+#include "model/reserve_events.h"
 
 // A launch spins when its stream's queue is full. The queue's size depends on the driver, the
 // settings and the kernels' arguments, so it is learnt: the depth has a ceiling, calls at that
@@ -34,6 +35,10 @@ using Enqueues = std::vector<Enqueue>;
 std::vector<Enqueues> enqueues_by_stream(const Trace& trace) {
   std::vector<Enqueues> by_stream(trace.streams.size());
   std::vector<size_t> finished(by_stream.size());
+  std::vector<size_t> counts(by_stream.size());
+  for (const GpuWork& item : trace.work) ++counts[item.stream];
+  for (size_t stream = 0; stream < counts.size(); ++stream)
+    reserve_events(by_stream[stream], counts[stream]);
   std::map<int64_t, std::vector<bool>> names_seen_by_pid;
   std::vector<std::vector<bool>*> names_seen;
   for (const Stream& stream : trace.streams) {

@@ -142,16 +142,6 @@ std::optional<int64_t> tracing_cost_of(const Trace& trace, const Overview& overv
   return overview.host.profiler + std::min(estimate_ns, overview.wall_ns / 2);
 }
 
-std::vector<KernelRow> kernels_of(const Focus& focus) {
-  size_t count = 0;
-  for (const Step* step : focus.steps) count += step->work.size();
-  std::vector<Index> work;
-  work.reserve(count);
-  for (const Step* step : focus.steps)
-    work.insert(work.end(), step->work.begin(), step->work.end());
-  return kernel_table(focus.trace, focus.analysis.catalog, work);
-}
-
 }  // namespace
 
 std::string_view name_of(Bound bound) {
@@ -182,7 +172,6 @@ Overview make_overview(const Focus& focus, const FigureList& figures) {
   overview.verdict = verdict_of(overview, focus.has_steps() ? "step" : "run");
   overview.own_code = own_code_by_range(focus, overview.host.own_code);
   overview.tracing_cost_ns = tracing_cost_of(focus.trace, overview);
-  overview.kernels = kernels_of(focus);
   return overview;
 }
 

@@ -4,7 +4,7 @@
 
 namespace stepscope {
 
-// All of it but `basis` and what attribute_kernels finds. `figures` are those of `focus.steps`.
+// All of it but `basis`, `kernels` and `operations`. `figures` are those of `focus.steps`.
 Overview make_overview(const Focus& focus, const std::vector<const StepFigures*>& figures);
 
 }  // namespace stepscope

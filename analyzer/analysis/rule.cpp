@@ -6,8 +6,14 @@
 
 #include "analysis/ncu_command.h"
 #include "base/units.h"
+#include "base/utf8.h"
 
 namespace stepscope {
+namespace {
+
+constexpr size_t kLongestNameColumns = 64;
+
+}  // namespace
 
 double Case::of_wall(double ns) const {
   return ns / std::max(static_cast<double>(overview().wall_ns - overview().gpu.unobserved), 1.0);
@@ -18,9 +24,11 @@ double Case::of_kernel_time(double ns) const {
 }
 
 std::string Case::describe(const KernelRow& row) const {
+  // Inductor names its operators after their kernels.
+  const bool has_origin = !row.launched_by.empty() && row.launched_by != kind_of(row).short_name;
   return fmt::format("{}: {}×, {}{}.", kind_of(row).short_name, format_count(per_step(row.count)),
                      format_duration(per_step(row.total_ns)),
-                     row.launched_by.empty() ? "" : ", from " + row.launched_by);
+                     has_origin ? ", from " + ellipsize(row.launched_by, kLongestNameColumns) : "");
 }
 
 std::string_view Case::place_of_call(Index call) const {
@@ -62,7 +70,8 @@ std::string Tally::leaders(double steps) const {
   std::ranges::stable_sort(rows, std::greater(), [](const auto& row) { return row.second.ns; });
   std::string text;
   for (const auto& [name, sums] : std::span(rows).first(std::min(kLeaders, rows.size()))) {
-    text += fmt::format("{}{} ({}×, {})", text.empty() ? "" : ", ", name,
+    text += fmt::format("{}{} ({}×, {})", text.empty() ? "" : ", ",
+                        ellipsize(name, kLongestNameColumns),
                         format_count(static_cast<double>(sums.count) / steps),
                         format_duration(static_cast<double>(sums.ns) / steps));
   }

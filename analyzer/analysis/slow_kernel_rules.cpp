@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "analysis/kernel_name.h"
 #include "analysis/rule.h"
@@ -65,6 +66,7 @@ struct UnalignedProducts {
   double ns = 0;
   double launches = 0;
   double odd_ns = 0;
+  std::set<int64_t> odd_sizes;
   std::optional<OddSize> odd;  // That of the product with most time.
   std::vector<std::pair<double, std::string>> evidence;
   Index example = kNoIndex;
@@ -80,6 +82,7 @@ void add_unaligned(const Case& run, const KernelRow& row, UnalignedProducts& fou
     const auto odd = product.kind == row.kind ? odd_size_of(product, name, narrow) : std::nullopt;
     if (!odd) continue;
     sized = true;
+    found.odd_sizes.insert(odd->size);
     if (!narrow) {
       found.ns += product.ns;
       found.launches += product.launches;
@@ -114,12 +117,16 @@ void find_unaligned_gemms(const Case& run, Findings& findings) {
     const OddSize& odd = *found.odd;
     std::array<int64_t, 3> padded = odd.mnk;
     std::ranges::replace(padded, odd.size, odd.padded());
-    finding.message = fmt::format(
-        "{}, cannot use the fast kernels because {} is not a multiple of {}. Padding it to {} "
-        "turns {} into {}.",
-        cost, format_count(static_cast<double>(odd.size)), odd.multiple,
-        format_count(static_cast<double>(odd.padded())), fmt::join(odd.mnk, "×"),
-        fmt::join(padded, "×"));
+    const std::string size = format_count(static_cast<double>(odd.size));
+    const std::string cause =
+        found.odd_sizes.size() == 1
+            ? fmt::format("{} is not a multiple of {}. Padding it", size, odd.multiple)
+            : fmt::format("{} sizes are not multiples of {}. Padding the costliest, {},",
+                          found.odd_sizes.size(), odd.multiple, size);
+    finding.message =
+        fmt::format("{}, cannot use the fast kernels because {} to {} turns {} into {}.", cost,
+                    cause, format_count(static_cast<double>(odd.padded())), fmt::join(odd.mnk, "×"),
+                    fmt::join(padded, "×"));
     finding.remedy = fmt::format(
         "Pad that dimension to {} with zeros, and mask the padding where it would count, as in a "
         "softmax.",
