@@ -21,7 +21,7 @@ struct Argument {
 
   std::string names;  // "-o,--output", or "RUN" for a positional argument.
   Target target;      // A list makes an option repeatable, and a positional argument take the rest.
-  std::string help;
+  std::string help;   // Empty hides it.
   std::string value_name;  // "FILE"
   bool required = false;
   std::vector<std::string> choices;

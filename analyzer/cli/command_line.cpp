@@ -9,6 +9,7 @@
 #include "base/version.h"
 #include "cli/command.h"
 #include "cli/console.h"
+#include "cli/help.h"
 
 namespace stepscope {
 namespace {
@@ -28,7 +29,7 @@ CLI::Option* declare_target(CLI::App& parser, const Argument& argument, Value* v
   CLI::Option* option = parser.add_option(argument.names, *value, argument.help);
   // One value for each use, or a repeatable option would swallow the positional arguments.
   if (argument.names.starts_with('-')) option->allow_extra_args(false);
-  return option->type_name(argument.value_name);
+  return option;
 }
 
 void declare_arguments(CLI::App& parser, const CommandSpec& spec) {
@@ -38,9 +39,6 @@ void declare_arguments(CLI::App& parser, const CommandSpec& spec) {
     option->required(argument.required);
     if (!argument.choices.empty()) option->check(CLI::IsMember(argument.choices));
   }
-  std::string examples = spec.examples.empty() ? "" : "Examples:";
-  for (const std::string& example : spec.examples) examples += "\n  " + example;
-  parser.footer(examples);
 }
 
 std::vector<DeclaredCommand> declare_commands(CLI::App& root) {
@@ -68,26 +66,40 @@ const DeclaredCommand* chosen_command(const std::vector<DeclaredCommand>& comman
   return chosen == commands.rend() ? nullptr : &*chosen;
 }
 
+Error usage_error(const CLI::ParseError& failure, const CLI::App& root,
+                  const DeclaredCommand* chosen) {
+  const std::string name = chosen ? chosen->spec.name : "";
+  const std::vector<std::string> extras = root.remaining(/*recurse=*/true);
+  std::string cause = failure.what();
+  if (!extras.empty()) {
+    const bool wants_command = !commands_within(name).empty();
+    const char* kind = extras[0].starts_with('-') ? "option"
+                       : wants_command            ? "command"
+                                                  : "argument";
+    cause = std::string("unexpected ") + kind + " '" + extras[0] + "'";
+  }
+  return Error(cause + " (see 'stepscope " + name + (chosen ? " " : "") + "--help')");
+}
+
 int parse_and_run(std::vector<std::string> words) {
-  CLI::App root("Finds out why a GPU step is slow, how two runs differ, and which commit did it.",
-                "stepscope");
+  CLI::App root;
   root.set_version_flag("--version", "stepscope " + std::string(version()));
-  root.footer("Run 'stepscope COMMAND --help' for a command's options and examples.");
-  root.get_formatter()->column_width(32);
   const std::vector<DeclaredCommand> commands = declare_commands(root);
   try {
     std::ranges::reverse(words);  // CLI11 takes them from the back.
     root.parse(words);
-  } catch (const CLI::Success& request) {
+  } catch (const CLI::CallForVersion& request) {
     return root.exit(request);
-  } catch (const CLI::ParseError& failure) {
+  } catch (const CLI::CallForHelp&) {
     const DeclaredCommand* chosen = chosen_command(commands);
-    const std::string help = "stepscope " + (chosen ? chosen->spec.name + " " : "") + "--help";
-    throw Error(std::string(failure.what()) + " (see '" + help + "')");
+    print_result(help_text(chosen ? chosen->spec.name : "", Terminal::of(stdout)));
+    return kExitDone;
+  } catch (const CLI::ParseError& failure) {
+    throw usage_error(failure, root, chosen_command(commands));
   }
   const DeclaredCommand* chosen = chosen_command(commands);
   if (!chosen) {
-    std::fputs(root.help().c_str(), stderr);
+    std::fputs(help_text("", Terminal::of(stderr)).c_str(), stderr);
     return kExitUnusable;
   }
   if (!chosen->spec.handles_signals) remove_temporaries_on_signal();

@@ -1,0 +1,1 @@
+stepscope_add_tests(cli NEEDS stepscope compare-runs)
