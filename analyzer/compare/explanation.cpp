@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "base/units.h"
 #include "compare/metric_text.h"
@@ -34,8 +35,15 @@ std::string leading_change(const Comparison& comparison, double delta_ns) {
   return fmt::format(" (led by {}, {})", leader->name, format_signed_duration(leader->delta_ns));
 }
 
-std::string activity_of(const Comparison& comparison, Metric part, double delta_ns) {
+// The number of kernels explains two parts, and is told with the first.
+std::string activity_of(const Comparison& comparison, Metric part, double delta_ns,
+                        bool& told_kernels) {
   using enum Metric;
+  const auto kernels_behind = [&] {
+    return std::exchange(told_kernels, true)
+               ? ""
+               : count_behind(comparison[kKernels], delta_ns, "kernel");
+  };
   switch (part) {
     case kBudgetKernelsNs:
       return "in kernels" + leading_change(comparison, delta_ns);
@@ -44,14 +52,14 @@ std::string activity_of(const Comparison& comparison, Metric part, double delta_
     case kBudgetCopiesNs:
       return "in copies" + count_behind(comparison[kCopies], delta_ns, "transfer");
     case kIdleHostNs:
-      return "waiting for the host" + count_behind(comparison[kKernels], delta_ns, "kernel");
+      return "waiting for the host" + kernels_behind();
     case kIdleSyncNs:
       return "idle after syncs" + count_behind(comparison[kSyncs], delta_ns, "sync");
     case kIdleAllocNs:
       return "idle while the host allocates" +
              count_behind(comparison[kAllocs], delta_ns, "allocation");
     default:
-      return "idle between queued kernels";
+      return "idle between queued work" + kernels_behind();
   }
 }
 
@@ -68,6 +76,7 @@ std::string parts_that_moved(const Comparison& comparison) {
                 [&](const auto& part) { return std::abs(part.first) <= kWorthNaming * largest; });
   parts.resize(std::min(parts.size(), kMostPartsNamed));
   std::string text;
+  bool told_kernels = false;
   for (size_t rank = 0; rank < parts.size(); ++rank) {
     const auto [delta_ns, part] = parts[rank];
     text += fmt::format("{} {} {} {}",
@@ -75,7 +84,7 @@ std::string parts_that_moved(const Comparison& comparison) {
                         : rank + 1 == parts.size() ? " and"
                                                    : ",",
                         format_duration(std::abs(delta_ns)), delta_ns > 0 ? "more" : "less",
-                        activity_of(comparison, part, delta_ns));
+                        activity_of(comparison, part, delta_ns, told_kernels));
   }
   return text;
 }

@@ -10,7 +10,7 @@ using Runs = Sides<std::span<const RunSummary>>;
 
 inline constexpr double kKernelTimeFloor = 0.01;
 inline constexpr double kCollectiveTimeFloor = 0.5;
-inline constexpr double kHostBoundWallFloor = 0.15;
+inline constexpr double kHostBoundWallFloor = 0.2;
 inline constexpr double kGpuBoundWallFloor = 0.03;
 // For a kernel that was timed once or twice, so that its own spread is unknown.
 inline constexpr double kRarelyTimedFloor = 0.25;

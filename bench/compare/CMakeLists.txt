@@ -1,0 +1,6 @@
+stepscope_folder_sources(sources)
+add_executable(bench-compare ${sources})
+set_target_properties(bench-compare PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bench/bin)
+target_include_directories(bench-compare PRIVATE ${PROJECT_SOURCE_DIR})
+target_link_libraries(bench-compare PRIVATE stepscope_import stepscope_compare)
+stepscope_share_precompiled_headers(bench-compare stepscope_base)
