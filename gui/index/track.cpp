@@ -26,7 +26,7 @@ void absorb(Bar& fold, const Bar& next) {
 }  // namespace
 
 void Track::append(Index event) {
-  const Span span = times_[event];
+  const TimeSpan span = times_[event];
   const auto position = static_cast<Index>(events_.size());
   if (position % kBlockSize == 0) {
     blocks_.push_back({span, busy_ns_});
@@ -59,14 +59,8 @@ size_t Track::first_ending_from(int64_t time_ns) const {
   return position;
 }
 
-size_t Track::first_starting_from(int64_t time_ns) const {
-  size_t position = first_ending_from(time_ns);
-  while (position < size() && span_at(position).start_ns < time_ns) ++position;
-  return position;
-}
-
 Bar Track::bar_of_event(size_t position) const {
-  const Span span = span_at(position);
+  const TimeSpan span = span_at(position);
   return {span, span.duration_ns(), span.duration_ns(), events_[position], 1};
 }
 
@@ -100,7 +94,7 @@ size_t Track::end_of_narrow_blocks(size_t first, int64_t cell_ns) const {
          blocks_.begin();
 }
 
-std::vector<Bar> Track::bars(Span window, int64_t cell_ns) const {
+std::vector<Bar> Track::bars(TimeSpan window, int64_t cell_ns) const {
   std::vector<Bar> result;
   int64_t fold_limit_ns = INT64_MIN;  // Narrow things that start before this join the last bar.
   const auto add = [&](const Bar& bar, bool narrow) {
@@ -112,7 +106,7 @@ std::vector<Bar> Track::bars(Span window, int64_t cell_ns) const {
     }
   };
   // Whole cells, so that the folds at the edges are complete.
-  const Span cells{window.start_ns - 2 * cell_ns, window.end_ns + 2 * cell_ns};
+  const TimeSpan cells{window.start_ns - 2 * cell_ns, window.end_ns + 2 * cell_ns};
   size_t block = first_ending_from(cells.start_ns) / kBlockSize;
   while (block < blocks_.size() && blocks_[block].span.start_ns <= cells.end_ns) {
     if (const size_t end = end_of_narrow_blocks(block, cell_ns); end > block) {
@@ -146,15 +140,6 @@ std::optional<Index> Track::pick(int64_t time_ns, int64_t reach_ns) const {
   return best ? std::optional(best->longest) : std::nullopt;
 }
 
-bool Track::holds(Index event) const {
-  const int64_t start_ns = times_[event].start_ns;
-  for (size_t position = first_starting_from(start_ns);
-       position < size() && span_at(position).start_ns == start_ns; ++position) {
-    if (events_[position] == event) return true;
-  }
-  return false;
-}
-
 void mark_standouts(std::vector<Bar>& bars) {
   constexpr Index kCrowd = 64;
   constexpr double kTimesTheUsual = 8;
@@ -167,7 +152,7 @@ void mark_standouts(std::vector<Bar>& bars) {
   for (Bar& bar : bars) bar.stands_out = static_cast<double>(bar.longest_ns) > threshold_ns;
 }
 
-size_t RowPacker::row_for(Span span) {
+size_t RowPacker::row_for(TimeSpan span) {
   constexpr size_t kUpperRows = 128;
   for (size_t row = 0; row < upper_ends_ns_.size(); ++row) {
     if (upper_ends_ns_[row] <= span.start_ns) {

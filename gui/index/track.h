@@ -3,20 +3,19 @@
 #include <optional>
 #include <vector>
 
-#include "index/span.h"
+#include "index/span_column.h"
 
 namespace stepscope::gui {
 
 // What is drawn: one event, or a fold of neighbours that are too narrow to draw one by one.
 struct Bar {
-  Span span;
+  TimeSpan span;
   int64_t busy_ns = 0;  // The events' durations, added up.
   int64_t longest_ns = 0;
   Index longest = kNoIndex;  // The earliest of the longest events, which lends the bar its colour.
   Index count = 0;
   bool stands_out = false;  // See mark_standouts.
 
-  bool operator==(const Bar&) const = default;
 };
 
 // One row of the timeline: events in order of time that do not overlap.
@@ -38,27 +37,24 @@ class Track {
   size_t size() const { return events_.size(); }
   const std::vector<Index>& events() const { return events_; }
   SpanColumn times() const { return times_; }
-  Span span_at(size_t position) const { return times_[events_[position]]; }
+  TimeSpan span_at(size_t position) const { return times_[events_[position]]; }
   int64_t busy_ns() const { return busy_ns_; }
 
-  // Positions; size() if there is no such event.
+  // A position; size() if there is no such event.
   size_t first_ending_from(int64_t time_ns) const;
-  size_t first_starting_from(int64_t time_ns) const;
 
   // Covers every event that touches `window` once, and perhaps a few beside it. An event longer
   // than `cell_ns` has its own bar; a fold is at most two cells long. Cells are counted from time 0,
   // so panning does not change the folds.
-  std::vector<Bar> bars(Span window, int64_t cell_ns) const;
+  std::vector<Bar> bars(TimeSpan window, int64_t cell_ns) const;
 
   // The event under `time_ns` or, if that is narrower than `reach_ns`, the longest narrow one
   // within that reach: the one whose colour shows there.
   std::optional<Index> pick(int64_t time_ns, int64_t reach_ns) const;
 
-  bool holds(Index event) const;
-
  private:
   struct Block {
-    Span span;
+    TimeSpan span;
     int64_t busy_before_ns = 0;
   };
   struct Longest {
@@ -92,7 +88,7 @@ class RowPacker {
   std::vector<Track> finish();
 
  private:
-  size_t row_for(Span span);
+  size_t row_for(TimeSpan span);
 
   SpanColumn times_;
   std::vector<Track> rows_;

@@ -38,7 +38,7 @@ std::string tick_label(int64_t time_ns, int64_t interval_ns, double farthest_ns)
 
 }  // namespace
 
-Viewport Viewport::around(Span span, double margin) {
+Viewport Viewport::around(TimeSpan span, double margin) {
   const double length_ns = std::max(kShortestViewNs, static_cast<double>(span.duration_ns()));
   const double middle_ns =
       static_cast<double>(span.start_ns) + static_cast<double>(span.duration_ns()) / 2;
@@ -55,7 +55,7 @@ Viewport Viewport::panned(double lengths) const {
   return {start_ns + lengths * length_ns(), end_ns + lengths * length_ns()};
 }
 
-Viewport Viewport::kept_near(Span bounds) const {
+Viewport Viewport::kept_near(TimeSpan bounds) const {
   if (const Viewport all = around(bounds, 0.05); length_ns() >= all.length_ns()) return all;
   const double half_ns = length_ns() / 2;
   if (const auto first_ns = static_cast<double>(bounds.start_ns); start_ns + half_ns < first_ns) {

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "index/span.h"
+#include "index/span_column.h"
 
 namespace stepscope::gui {
 
@@ -13,14 +13,14 @@ struct Viewport {
   double end_ns = 1;
 
   // Shows the span with `margin` of its length to spare on either side.
-  static Viewport around(Span span, double margin);
+  static Viewport around(TimeSpan span, double margin);
 
   double length_ns() const { return end_ns - start_ns; }
   // `anchor` is the point that stays put, from 0 at the left to 1 at the right.
   Viewport zoomed(double factor, double anchor) const;
   Viewport panned(double lengths) const;
   // Keeps some of `bounds` in view, and the length between a few nanoseconds and all of it.
-  Viewport kept_near(Span bounds) const;
+  Viewport kept_near(TimeSpan bounds) const;
 
   bool operator==(const Viewport&) const = default;
 };
@@ -36,7 +36,7 @@ class TimeScale {
   }
   int64_t time_at(double x) const;
   int64_t ns_in(double pixels) const;  // At least 1.
-  Span window() const { return {time_at(left_) - 1, time_at(right()) + 1}; }
+  TimeSpan window() const { return {time_at(left_) - 1, time_at(right()) + 1}; }
 
   double left() const { return left_; }
   double width() const { return width_; }

@@ -1,30 +1,20 @@
 #pragma once
 
 #include <cstddef>
-#include <cstdint>
 #include <cstring>
 #include <vector>
 
+#include "analysis/time_span.h"
 #include "model/intern_table.h"
 
 namespace stepscope::gui {
 
-struct Span {
-  int64_t start_ns = 0;
-  int64_t end_ns = 0;
+inline TimeSpan shifted(TimeSpan span, int64_t by_ns) {
+  return {span.start_ns + by_ns, span.end_ns + by_ns};
+}
 
-  int64_t duration_ns() const { return end_ns - start_ns; }
-  Span shifted(int64_t by_ns) const { return {start_ns + by_ns, end_ns + by_ns}; }
-  Span joined(Span other) const {
-    return {start_ns < other.start_ns ? start_ns : other.start_ns,
-            end_ns > other.end_ns ? end_ns : other.end_ns};
-  }
-  bool operator==(const Span&) const = default;
-};
-
-template <typename Event>
-Span span_of(const Event& event) {
-  return {event.start_ns, event.end_ns};
+inline TimeSpan joined(TimeSpan one, TimeSpan other) {
+  return {std::min(one.start_ns, other.start_ns), std::max(one.end_ns, other.end_ns)};
 }
 
 // The times of an array of any kind of event, read in place. The array must not move.
@@ -38,9 +28,9 @@ class SpanColumn {
     if (!events.empty()) first_ = reinterpret_cast<const std::byte*>(&events.front().start_ns);
   }
 
-  Span operator[](Index event) const {
+  TimeSpan operator[](Index event) const {
     const std::byte* const times = first_ + event * stride_;
-    Span span;
+    TimeSpan span;
     std::memcpy(&span.start_ns, times, sizeof(int64_t));
     std::memcpy(&span.end_ns, times + sizeof(int64_t), sizeof(int64_t));
     return span;

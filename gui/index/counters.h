@@ -1,0 +1,58 @@
+#pragma once
+
+#include <vector>
+
+#include "analysis/queue.h"
+#include "index/span_column.h"
+
+// The two counter lanes. Each answers for a pixel's worth of time in logarithmic time.
+namespace stepscope::gui {
+
+// How much of any span is covered by events that may overlap, such as all of a device's work.
+class BusyIndex {
+ public:
+  BusyIndex() = default;
+  explicit BusyIndex(SpanColumn times) : times_(times) {}
+
+  // In order of start.
+  void append(Index event);
+
+  int64_t covered_before(int64_t time_ns) const;
+  double share_of(TimeSpan span) const;
+
+ private:
+  // The union of all earlier events: its length, and where it ends.
+  struct Union {
+    int64_t covered_ns = 0;
+    int64_t reach_ns = INT64_MIN;
+
+    void add(TimeSpan span);
+  };
+  struct Block {
+    int64_t start_ns = 0;
+    Union earlier;
+  };
+
+  SpanColumn times_;
+  std::vector<Index> events_;
+  std::vector<Block> blocks_;
+  Union all_;
+};
+
+// The peak of the launch queue within any span.
+class DepthIndex {
+ public:
+  explicit DepthIndex(std::vector<QueueDepth> changes);
+
+  int64_t peak_in(TimeSpan span) const;
+
+ private:
+  size_t changes_until(int64_t time_ns) const;
+
+  std::vector<QueueDepth> changes_;
+  // Each level holds the peaks of blocks of the one below; the first, of blocks of changes.
+  std::vector<std::vector<int64_t>> peaks_;
+  std::vector<int64_t> block_starts_ns_;
+};
+
+}  // namespace stepscope::gui

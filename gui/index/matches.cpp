@@ -1,0 +1,96 @@
+#include "index/matches.h"
+
+#include <algorithm>
+
+namespace stepscope::gui {
+namespace {
+
+std::string lower_case(std::string text) {
+  for (char& letter : text) {
+    if (letter >= 'A' && letter <= 'Z') letter = static_cast<char>(letter - 'A' + 'a');
+  }
+  return text;
+}
+
+bool holds_all(std::string_view text, std::string_view words) {
+  for (size_t start = 0; start < words.size();) {
+    const size_t end = std::min(words.find(' ', start), words.size());
+    if (text.find(words.substr(start, end - start)) == std::string_view::npos) return false;
+    start = end + 1;
+  }
+  return true;
+}
+
+Matches matches_of_kinds(const Run& run, const std::vector<bool>& kinds) {
+  return {run, [&](Index work) {
+            const GpuWork& item = run.trace.work[work];
+            return item.is_kernel() && kinds[run.catalog.configs[item.detail].kind];
+          }};
+}
+
+}  // namespace
+
+Matches::Matches(const Run& run, const std::function<bool(Index work)>& wanted)
+    : lanes_(run.lanes.size()) {
+  for (size_t lane = 0; lane < run.lanes.size(); ++lane) {
+    if (run.lanes[lane].events != EventKind::kWork) continue;
+    for (const Track& row : run.lanes[lane].rows) {
+      Track& matching = lanes_[lane].emplace_back(row.times());
+      for (const Index work : row.events()) {
+        if (wanted(work)) matching.append(work);
+      }
+      matching.seal();
+    }
+  }
+}
+
+Matches Matches::of_search(const Run& run, std::string_view words) {
+  const std::string lower_words = lower_case(std::string(words));
+  std::vector<bool> kinds;
+  for (const KernelKind& kind : run.catalog.kinds) {
+    const std::string names = kind.short_name + " " + std::string(run.trace.strings[kind.name]) +
+                              " " + std::string(name_of(kind.kernel_class));
+    kinds.push_back(holds_all(lower_case(names), lower_words));
+  }
+  return matches_of_kinds(run, kinds);
+}
+
+Matches Matches::of_kind(const Run& run, Index kind) {
+  std::vector<bool> kinds(run.catalog.kinds.size());
+  kinds[kind] = true;
+  return matches_of_kinds(run, kinds);
+}
+
+size_t Matches::count_before(Index work) const {
+  size_t count = 0;
+  for (const std::vector<Track>& rows : lanes_) {
+    for (const Track& row : rows) {
+      count += std::ranges::lower_bound(row.events(), work) - row.events().begin();
+    }
+  }
+  return count;
+}
+
+std::optional<Index> Matches::first_from(Index work) const {
+  std::optional<Index> first;
+  for (const std::vector<Track>& rows : lanes_) {
+    for (const Track& row : rows) {
+      const auto found = std::ranges::lower_bound(row.events(), work);
+      if (found != row.events().end()) first = std::min(first.value_or(*found), *found);
+    }
+  }
+  return first || work == 0 ? first : first_from(0);
+}
+
+std::optional<Index> Matches::last_before(Index work) const {
+  std::optional<Index> last;
+  for (const std::vector<Track>& rows : lanes_) {
+    for (const Track& row : rows) {
+      const auto found = std::ranges::lower_bound(row.events(), work);
+      if (found != row.events().begin()) last = std::max(last.value_or(0), *(found - 1));
+    }
+  }
+  return last || work == kNoIndex ? last : last_before(kNoIndex);
+}
+
+}  // namespace stepscope::gui

@@ -1,0 +1,69 @@
+#include "index/run.h"
+
+#include <future>
+
+#include "base/error.h"
+#include "base/utf8.h"
+#include "import/load_run.h"
+
+namespace stepscope::gui {
+namespace {
+
+std::string title_of(const std::filesystem::path& file) {
+  return to_valid_utf8((file.has_filename() ? file : file.parent_path()).filename().string());
+}
+
+std::map<Index, std::vector<Track>> index_spins(const std::vector<SpinWait>& spins) {
+  std::map<Index, RowPacker> packers;
+  for (Index index = 0; index < spins.size(); ++index) {
+    packers.try_emplace(spins[index].thread, SpanColumn(spins)).first->second.add(index);
+  }
+  std::map<Index, std::vector<Track>> rows;
+  for (auto& [thread, packer] : packers) rows[thread] = packer.finish();
+  return rows;
+}
+
+}  // namespace
+
+Run::Run(std::filesystem::path path, Trace events, StepOptions options)
+    : file(std::move(path)),
+      title(title_of(file)),
+      step_options(std::move(options)),
+      trace(std::move(events)) {
+  auto indexing = std::async(std::launch::async, [this] {
+    lanes = build_lanes(trace);
+    bounds = bounds_of(lanes);
+    catalog = catalog_kernels(trace);
+  });
+  steps = find_steps(trace, step_options);
+  indexing.get();
+}
+
+std::optional<TimeSpan> Run::startup() const {
+  if (steps.items.empty() || steps.items.front().start_ns <= bounds.start_ns) return std::nullopt;
+  return TimeSpan{bounds.start_ns, steps.items.front().start_ns};
+}
+
+std::shared_ptr<const Run> open_run(const std::filesystem::path& file, const StepOptions& options,
+                                    const Progress& progress) {
+  Trace trace = load_run(file, progress);
+  report_progress(progress, "Finding steps", 1);
+  auto run = std::make_shared<const Run>(file, std::move(trace), options);
+  if (run->lanes.empty()) throw Error(file, "has no events to draw");
+  return run;
+}
+
+Figures::Figures(std::shared_ptr<const Run> subject, const Progress& progress)
+    : run(std::move(subject)),
+      analysis(analyze(run->trace, {run->step_options})),
+      spans(run->trace, run->catalog, analysis.waits),
+      context(run->trace),
+      spins_by_thread(index_spins(analysis.waits.spins)) {
+  for (const Lane& lane : run->lanes) {
+    if (lane.kind != LaneKind::kQueue) continue;
+    report_progress(progress, "Following the launch queue", 1);
+    queue_by_pid.try_emplace(lane.pid, queue_depth_over_time(run->trace, lane.pid));
+  }
+}
+
+}  // namespace stepscope::gui

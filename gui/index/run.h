@@ -1,0 +1,55 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <string>
+
+#include "analysis/analysis.h"
+#include "analysis/launch_context.h"
+#include "analysis/span_analyzer.h"
+#include "base/progress.h"
+#include "index/lanes.h"
+
+// A run arrives in two stages, so that the first picture does not wait for the analysis. Neither
+// changes once it is made, and threads share them freely.
+namespace stepscope::gui {
+
+// What the first picture needs.
+struct Run {
+  Run(std::filesystem::path path, Trace events, StepOptions options);
+  Run(const Run&) = delete;
+  Run& operator=(const Run&) = delete;
+
+  // Start-up is all before the first step.
+  std::optional<TimeSpan> startup() const;
+
+  std::filesystem::path file;
+  std::string title;
+  StepOptions step_options;
+  Trace trace;
+  Steps steps;
+  KernelCatalog catalog;
+  std::vector<Lane> lanes;
+  TimeSpan bounds;
+};
+
+// Throws Error if the file is unusable or has nothing to draw.
+std::shared_ptr<const Run> open_run(const std::filesystem::path& file, const StepOptions& options,
+                                    const Progress& progress = {});
+
+// All that the analyzer says of a run.
+struct Figures {
+  explicit Figures(std::shared_ptr<const Run> subject, const Progress& progress = {});
+  Figures(const Figures&) = delete;
+  Figures& operator=(const Figures&) = delete;
+
+  std::shared_ptr<const Run> run;
+  Analysis analysis;
+  SpanAnalyzer spans;
+  LaunchContext context;
+  std::map<Index, std::vector<Track>> spins_by_thread;
+  std::map<int64_t, DepthIndex> queue_by_pid;
+};
+
+}  // namespace stepscope::gui
