@@ -36,6 +36,7 @@ class FactList {
   void add_resources(const GpuWork& kernel);
   void add_work(const GpuWork& item);
   void add_call(EventRef event);
+  void add_spins(Index call);
   void add_range(const Range& range);
   void add_stacks(Index call);
 
@@ -122,10 +123,19 @@ void FactList::add_call(EventRef event) {
   if (!launch.work.empty() && trace_.work[launch.work[0]].timed) {
     add_duration("Launch latency", trace_.work[launch.work[0]].start_ns - call.start_ns);
   }
+  if (event.kind == EventKind::kCall) add_spins(launch.call);
   if (call.work_missing) add("Launched", "a kernel whose record is missing");
   add_correlation(call.correlation_id);
   add("Thread", std::to_string(trace_.threads[call.thread].tid));
   add_stacks(launch.call);
+}
+
+void FactList::add_spins(Index call) {
+  if (!view_.figures) return;
+  for (const SpinWait& spin : view_.figures->analysis.waits.spins) {
+    if (spin.call != call) continue;
+    add_duration(spin.inferred ? "Spin-wait, inferred" : "Spin-wait", spin.duration_ns());
+  }
 }
 
 void FactList::add_range(const Range& range) {

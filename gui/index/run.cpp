@@ -1,5 +1,6 @@
 #include "index/run.h"
 
+#include <algorithm>
 #include <future>
 
 #include "base/error.h"
@@ -42,6 +43,31 @@ Run::Run(std::filesystem::path path, Trace events, StepOptions options)
 std::optional<TimeSpan> Run::startup() const {
   if (steps.items.empty() || steps.items.front().start_ns <= bounds.start_ns) return std::nullopt;
   return TimeSpan{bounds.start_ns, steps.items.front().start_ns};
+}
+
+TimeSpan Run::span_of_step(std::optional<size_t> step) const {
+  return step ? span_of(steps.items[*step]) : startup().value_or(bounds);
+}
+
+std::string Run::name_of_step(std::optional<size_t> step) const {
+  if (step) return "Step " + std::to_string(*step + 1);
+  return startup() ? "Start-up" : "Whole run";
+}
+
+std::optional<size_t> Run::step_at(int64_t pid, int64_t time_ns) const {
+  const auto found = std::ranges::find_if(steps.items, [&](const Step& step) {
+    return step.pid == pid && step.start_ns <= time_ns && time_ns < step.end_ns;
+  });
+  if (found == steps.items.end()) return std::nullopt;
+  return found - steps.items.begin();
+}
+
+int64_t Run::pid_of_step(std::optional<size_t> step) const {
+  if (step) return steps.items[*step].pid;
+  return std::ranges::max_element(lanes, {}, [](const Lane& lane) {
+           const bool is_stream = lane.events == EventKind::kWork && !lane.rows.empty();
+           return is_stream ? lane.rows.front().size() : 0;
+         })->pid;
 }
 
 std::shared_ptr<const Run> open_run(const std::filesystem::path& file, const StepOptions& options,

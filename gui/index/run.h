@@ -23,6 +23,12 @@ struct Run {
 
   // Start-up is all before the first step.
   std::optional<TimeSpan> startup() const;
+  // Here and elsewhere, no step stands for start-up or, in a run without steps, for all of it.
+  TimeSpan span_of_step(std::optional<size_t> step) const;
+  std::string name_of_step(std::optional<size_t> step) const;
+  std::optional<size_t> step_at(int64_t pid, int64_t time_ns) const;
+  // The step's process, or else the one with most GPU work.
+  int64_t pid_of_step(std::optional<size_t> step) const;
 
   std::filesystem::path file;
   std::string title;

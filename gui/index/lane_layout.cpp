@@ -1,0 +1,91 @@
+#include "index/lane_layout.h"
+
+#include <algorithm>
+
+namespace stepscope::gui {
+namespace {
+
+constexpr int kLanePadding = 3;
+
+}  // namespace
+
+int PlacedLane::top_of(size_t row) const {
+  return top + kLanePadding + static_cast<int>(row) * row_height;
+}
+
+std::optional<size_t> PlacedLane::row_at(int y) const {
+  if (rows == 0) return std::nullopt;
+  return std::min<size_t>(rows - 1, std::max(0, y - top_of(0)) / row_height);
+}
+
+LaneLayout::LaneLayout(const std::vector<Lane>& lanes, int text_height)
+    : lanes_(&lanes), text_height_(text_height) {
+  for (const Lane& lane : lanes) folded_.push_back(!lane.is_heading());
+  place();
+}
+
+bool LaneLayout::can_fold(size_t lane) const {
+  const Lane& subject = (*lanes_)[lane];
+  return subject.is_heading() || subject.rows.size() > subject.rows_at_first;
+}
+
+void LaneLayout::toggle(size_t lane) {
+  folded_[lane] = !folded_[lane];
+  place();
+}
+
+void LaneLayout::reveal(RowRef row) {
+  if (find(row)) return;
+  if (row.row >= (*lanes_)[row.lane].rows_at_first) {
+    folded_[row.lane] = false;
+  }
+  for (const LaneKind heading : {LaneKind::kGroup, LaneKind::kProcess}) {
+    size_t above = row.lane;
+    while (above > 0 && (*lanes_)[above].kind != heading) --above;
+    folded_[above] = false;
+  }
+  place();
+}
+
+PlacedLane LaneLayout::measure(size_t lane) const {
+  const Lane& subject = (*lanes_)[lane];
+  PlacedLane placed{.lane = lane, .top = height()};
+  if (subject.is_heading()) {
+    placed.height = text_height_ + 7;
+  } else if (subject.kind == LaneKind::kEvents) {
+    placed.row_height = subject.events == EventKind::kWork ? 2 * text_height_ : text_height_ + 4;
+    placed.rows =
+        folded_[lane] ? std::min(subject.rows.size(), subject.rows_at_first) : subject.rows.size();
+    placed.height = static_cast<int>(placed.rows) * placed.row_height + 2 * kLanePadding - 1;
+  } else {
+    placed.height = 2 * text_height_ + 2 * kLanePadding;
+  }
+  return placed;
+}
+
+void LaneLayout::place() {
+  placed_.clear();
+  bool process_folded = false;
+  bool group_folded = false;
+  for (size_t lane = 0; lane < lanes_->size(); ++lane) {
+    const LaneKind kind = (*lanes_)[lane].kind;
+    if (kind == LaneKind::kProcess) process_folded = folded_[lane];
+    if (kind == LaneKind::kGroup) group_folded = folded_[lane];
+    const bool hidden = process_folded || (group_folded && kind != LaneKind::kGroup);
+    if (kind == LaneKind::kProcess || !hidden) placed_.push_back(measure(lane));
+  }
+}
+
+const PlacedLane* LaneLayout::at(int y) const {
+  const auto after = std::ranges::upper_bound(placed_, y, {}, &PlacedLane::top);
+  return after == placed_.begin() || y >= height() ? nullptr : &*(after - 1);
+}
+
+const PlacedLane* LaneLayout::find(RowRef row) const {
+  const auto found = std::ranges::lower_bound(placed_, row.lane, {}, &PlacedLane::lane);
+  const bool shows =
+      found != placed_.end() && found->lane == row.lane && row.row < found->rows;
+  return shows ? &*found : nullptr;
+}
+
+}  // namespace stepscope::gui

@@ -1,0 +1,167 @@
+#include "models/workspace.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace stepscope::gui {
+
+Workspace::Workspace(StepOptions step_options) : step_options_(std::move(step_options)) {
+  connect(&state_, &ViewState::step_changed, this, &Workspace::pair_steps);
+  for (const auto signal :
+       {&ViewState::figures_changed, &ViewState::step_changed, &ViewState::selection_changed}) {
+    connect(&state_, signal, this, &Workspace::describe_scope);
+  }
+}
+
+Job::Listeners Workspace::listeners() {
+  return {[this](const QString& message) { emit failed(message); },
+          [this](const QString& stage, double fraction) { emit progressed(stage, fraction); },
+          [this] { emit job_ended(); }};
+}
+
+bool Workspace::is_settled() const {
+  return !is_loading() && !judging_.is_pending() && !pairing_.is_pending() &&
+         !describing_.is_pending() && !matching_.is_pending();
+}
+
+void Workspace::open(const std::vector<std::filesystem::path>& files) {
+  if (files.size() > 2) {
+    emit failed("The viewer shows one run, or compares two. For more, use 'stepscope compare'.");
+  } else if (!files.empty()) {
+    load({}, files);
+  }
+}
+
+void Workspace::compare_with(const std::filesystem::path& file) {
+  std::vector<Side> kept = state_.sides();
+  kept.resize(std::min<size_t>(kept.size(), 1));
+  load(std::move(kept), {file});
+}
+
+void Workspace::swap_runs() {
+  if (state_.is_comparing()) show({state_.sides()[1], state_.sides()[0]});
+}
+
+void Workspace::close_last_run() {
+  if (!state_.sides().empty()) show({state_.sides().begin(), state_.sides().end() - 1});
+}
+
+void Workspace::cancel_loading() {
+  if (loading_.is_pending()) {
+    loading_.cancel();
+  } else {
+    analysing_.cancel();
+  }
+  emit job_ended();
+}
+
+void Workspace::load(std::vector<Side> kept, std::vector<std::filesystem::path> files) {
+  loading_.start([this, kept = std::move(kept), files = std::move(files),
+                  options = step_options_](const Progress& progress) -> Job::Delivery {
+    std::vector<Side> sides = kept;
+    for (const std::filesystem::path& file : files) {
+      sides.push_back({open_run(file, options, progress)});
+    }
+    return [this, sides, files] {
+      show(sides);
+      for (const auto& file : files) emit opened(QString::fromStdString(std::filesystem::absolute(file)));
+    };
+  });
+  emit progressed("Opening", 0);
+}
+
+void Workspace::show(std::vector<Side> sides) {
+  for (Job* job : {&analysing_, &judging_, &pairing_, &describing_, &matching_}) job->cancel();
+  scope_ = {};
+  emit scope_changed({});
+  emit verdict_changed({});
+  state_.set_runs(std::move(sides));
+  analyse_next();
+  emit job_ended();
+}
+
+void Workspace::analyse_next() {
+  const std::vector<Side>& sides = state_.sides();
+  const auto bare = std::ranges::find_if(sides, [](const Side& side) { return !side.figures; });
+  if (bare == sides.end()) {
+    judge();
+    return;
+  }
+  analysing_.start([this, side = bare - sides.begin(),
+                    run = bare->run](const Progress& progress) -> Job::Delivery {
+    report_progress(progress, "Analysing", 1);
+    return [this, side, figures = std::make_shared<const Figures>(run, progress)] {
+      state_.set_figures(side, figures);
+      analyse_next();
+    };
+  });
+}
+
+void Workspace::judge() {
+  if (!state_.is_comparing()) return;
+  judging_.start([this, sides = state_.sides()](const Progress&) -> Job::Delivery {
+    return [this, verdict = verdict_of(*sides[0].figures, *sides[1].figures)] {
+      emit verdict_changed(QString::fromStdString(verdict));
+    };
+  });
+}
+
+void Workspace::pair_steps() {
+  if (!state_.is_comparing()) return;
+  pairing_.start([this, sides = state_.sides()](const Progress&) -> Job::Delivery {
+    const auto pairing = std::make_shared<const Pairing>(PairedStep{*sides[0].run, sides[0].step},
+                                                         PairedStep{*sides[1].run, sides[1].step});
+    return [this, pairing] { state_.set_pairing(pairing); };
+  });
+}
+
+void Workspace::describe_scope() {
+  if (state_.sides().empty()) return;
+  const Side& side = state_.active();
+  // Without its idle time, a span is no stretch of the trace's clock.
+  const auto span = state_.hides_idle_time() ? std::nullopt : state_.selection().span;
+  const decltype(scope_) scope{side.figures.get(), side.step, span ? span->start_ns : 0,
+                               span ? span->end_ns : 0};
+  if (std::exchange(scope_, scope) == scope) return;
+  if (!side.figures) {
+    describing_.cancel();
+    emit scope_changed({});
+    return;
+  }
+  const std::string owner = state_.is_comparing() ? side.run->title + " · " : "";
+  describing_.start([this, side, span, owner](const Progress&) -> Job::Delivery {
+    ScopeSheets sheets = sheets_of_scope(*side.figures, side.step, span);
+    sheets.kernels.caption.insert(0, owner);
+    sheets.budget.caption.insert(0, owner);
+    return [this, sheets] { emit scope_changed(sheets); };
+  });
+}
+
+void Workspace::search(const QString& words) {
+  match([text = words.simplified().toStdString()](const Run& run, size_t) {
+    return text.empty() ? std::nullopt : std::optional(Matches::of_search(run, text));
+  });
+}
+
+void Workspace::highlight_kernel(size_t kind) {
+  match([kind, owner = state_.selection().side](const Run& run, size_t side) {
+    return side == owner ? std::optional(Matches::of_kind(run, static_cast<Index>(kind)))
+                         : std::nullopt;
+  });
+}
+
+void Workspace::match(Matcher matcher) {
+  matching_.start([this, sides = state_.sides(),
+                   matcher = std::move(matcher)](const Progress&) -> Job::Delivery {
+    std::vector<std::shared_ptr<const Matches>> found;
+    for (const Side& side : sides) {
+      std::optional<Matches> matches = matcher(*side.run, found.size());
+      found.push_back(matches ? std::make_shared<const Matches>(std::move(*matches)) : nullptr);
+    }
+    return [this, found] {
+      for (size_t side = 0; side < found.size(); ++side) state_.set_matches(side, found[side]);
+    };
+  });
+}
+
+}  // namespace stepscope::gui

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <QObject>
+#include <filesystem>
+#include <vector>
+
+#include "index/sheets.h"
+#include "models/job.h"
+#include "models/view_state.h"
+
+namespace stepscope::gui {
+
+// Does all that takes time, in the background, and keeps the results in step with the state.
+class Workspace : public QObject {
+  Q_OBJECT
+
+ public:
+  explicit Workspace(StepOptions step_options = {});
+
+  ViewState& state() { return state_; }
+
+  // One run, or a base and a new run. What is open stays so until they have loaded.
+  void open(const std::vector<std::filesystem::path>& files);
+  // Against the first open run.
+  void compare_with(const std::filesystem::path& file);
+  void swap_runs();
+  void close_last_run();
+  void cancel_loading();
+
+  // Both replace the matches. Blank words clear them.
+  void search(const QString& words);
+  void highlight_kernel(size_t kind);
+
+  bool is_loading() const { return loading_.is_pending() || analysing_.is_pending(); }
+  bool is_settled() const;
+
+ signals:
+  void progressed(const QString& stage, double fraction);
+  void job_ended();
+  void failed(const QString& message);
+  void opened(const QString& file);
+  void scope_changed(const stepscope::gui::ScopeSheets& sheets);
+  void verdict_changed(const QString& verdict);
+
+ private:
+  using Matcher = std::function<std::optional<Matches>(const Run& run, size_t side)>;
+
+  Job::Listeners listeners();
+  void load(std::vector<Side> kept, std::vector<std::filesystem::path> files);
+  void show(std::vector<Side> sides);
+  void analyse_next();
+  void judge();
+  void pair_steps();
+  void describe_scope();
+  void match(Matcher matcher);
+
+  StepOptions step_options_;
+  ViewState state_;
+  // What the sheets describe: figures, step, and the span's ends.
+  std::tuple<const Figures*, std::optional<size_t>, int64_t, int64_t> scope_;
+  Job loading_{listeners()};
+  Job analysing_{listeners()};
+  Job judging_{listeners()};
+  Job pairing_{listeners()};
+  Job describing_{listeners()};
+  Job matching_{listeners()};
+};
+
+}  // namespace stepscope::gui
