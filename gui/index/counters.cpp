@@ -71,7 +71,8 @@ DepthIndex::DepthIndex(std::vector<QueueDepth> changes) : changes_(std::move(cha
 }
 
 size_t DepthIndex::changes_until(int64_t time_ns) const {
-  const size_t blocks = std::ranges::upper_bound(block_starts_ns_, time_ns) - block_starts_ns_.begin();
+  const size_t blocks =
+      std::ranges::upper_bound(block_starts_ns_, time_ns) - block_starts_ns_.begin();
   size_t count = blocks == 0 ? 0 : (blocks - 1) * kCounterBlockSize;
   while (count < changes_.size() && changes_[count].time_ns <= time_ns) ++count;
   return count;

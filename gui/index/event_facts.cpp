@@ -90,13 +90,15 @@ void FactList::add_brief(EventRef event) {
 
 void FactList::add_resources(const GpuWork& kernel) {
   const KernelConfig& config = trace_.config_of(kernel);
-  if (config.registers != kUnknown) add("Registers", fmt::format("{} per thread", config.registers));
+  if (config.registers != kUnknown)
+    add("Registers", fmt::format("{} per thread", config.registers));
   if (const auto& occupancy = view_.run.catalog.configs[kernel.detail].occupancy) {
     add("Occupancy", occupancy_text(*occupancy));
   }
   add_bytes("Static shared", config.static_shared_bytes);
   add_bytes("Dynamic shared", config.dynamic_shared_bytes);
-  if (config.local_bytes_per_thread > 0) add_bytes("Local per thread", config.local_bytes_per_thread);
+  if (config.local_bytes_per_thread > 0)
+    add_bytes("Local per thread", config.local_bytes_per_thread);
 }
 
 void FactList::add_work(const GpuWork& item) {
@@ -116,7 +118,8 @@ void FactList::add_call(EventRef event) {
   const Launch launch = launch_of(view_, event);
   if (launch.call == kNoIndex) return;
   const Call& call = trace_.calls[launch.call];
-  if (launch.work.size() == 1) add("Launched", label_of(view_.run, {EventKind::kWork, launch.work[0]}));
+  if (launch.work.size() == 1)
+    add("Launched", label_of(view_.run, {EventKind::kWork, launch.work[0]}));
   if (launch.work.size() > 1) {
     add("Launched", count_of(static_cast<double>(launch.work.size()), "node"));
   }

@@ -83,8 +83,7 @@ const PlacedLane* LaneLayout::at(int y) const {
 
 const PlacedLane* LaneLayout::find(RowRef row) const {
   const auto found = std::ranges::lower_bound(placed_, row.lane, {}, &PlacedLane::lane);
-  const bool shows =
-      found != placed_.end() && found->lane == row.lane && row.row < found->rows;
+  const bool shows = found != placed_.end() && found->lane == row.lane && row.row < found->rows;
   return shows ? &*found : nullptr;
 }
 

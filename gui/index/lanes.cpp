@@ -84,7 +84,8 @@ std::vector<ThreadPackers> pack_threads(const Trace& trace) {
   }
   for (Index index = 0; index < trace.overheads.size(); ++index) {
     const Overhead& overhead = trace.overheads[index];
-    const bool drawn_in_call = overhead.kind == OverheadKind::kSpinWait && overhead.call != kNoIndex;
+    const bool drawn_in_call =
+        overhead.kind == OverheadKind::kSpinWait && overhead.call != kNoIndex;
     if (!drawn_in_call) threads[overhead.thread][kDriver].add(index);
   }
   return threads;
@@ -98,8 +99,9 @@ void add_threads(const Trace& trace, GroupsByPid& processes) {
     group.lanes.push_back({LaneKind::kGroup, thread_title(trace, thread), pid});
     for (size_t slot = 0; slot < kThreadLaneCount; ++slot) {
       const ThreadLaneSpec& spec = kThreadLanes[slot];
-      Lane lane{LaneKind::kEvents, spec.title, pid, spec.events, thread,
-                threads[thread][slot].finish(), spec.rows_at_first};
+      Lane lane{LaneKind::kEvents, spec.title, pid,
+                spec.events,       thread,     threads[thread][slot].finish(),
+                spec.rows_at_first};
       if (lane.rows.empty()) continue;
       if (slot == kCalls) group.place = Group::kCallingThread;
       group.event_count += event_count_of(lane);
@@ -145,8 +147,13 @@ void add_devices(const Trace& trace, GroupsByPid& processes) {
     device_of_stream[stream]->busy.append(index);
   }
   for (Index stream = 0; stream < packers.size(); ++stream) {
-    Lane lane{LaneKind::kEvents, fmt::format("Stream {}", trace.streams[stream].stream_id),
-              trace.streams[stream].pid, EventKind::kWork, stream, packers[stream].finish(), 4};
+    Lane lane{LaneKind::kEvents,
+              fmt::format("Stream {}", trace.streams[stream].stream_id),
+              trace.streams[stream].pid,
+              EventKind::kWork,
+              stream,
+              packers[stream].finish(),
+              4};
     if (!lane.rows.empty()) device_of_stream[stream]->streams.push_back(std::move(lane));
   }
   for (auto& [key, device] : devices) {

@@ -50,7 +50,8 @@ std::string_view label_of_copy(CopyDirection direction) {
 
 std::string_view label_of_work(const Run& run, const GpuWork& item) {
   if (item.is_kernel()) return run.catalog.kind_of(item).short_name;
-  if (item.kind == WorkKind::kCopy) return label_of_copy(run.trace.transfers[item.detail].direction);
+  if (item.kind == WorkKind::kCopy)
+    return label_of_copy(run.trace.transfers[item.detail].direction);
   return item.kind == WorkKind::kMemset ? "Memset" : "Graph";
 }
 

@@ -55,10 +55,10 @@ Matches Matches::of_search(const Run& run, std::string_view words) {
   return matches_of_kinds(run, kinds);
 }
 
-Matches Matches::of_kind(const Run& run, Index kind) {
-  std::vector<bool> kinds(run.catalog.kinds.size());
-  kinds[kind] = true;
-  return matches_of_kinds(run, kinds);
+Matches Matches::of_kinds(const Run& run, const std::set<size_t>& kinds) {
+  std::vector<bool> wanted(run.catalog.kinds.size());
+  for (const size_t kind : kinds) wanted[kind] = true;
+  return matches_of_kinds(run, wanted);
 }
 
 size_t Matches::count_before(Index work) const {

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <optional>
+#include <set>
 #include <string_view>
 
 #include "index/run.h"
@@ -15,7 +16,7 @@ class Matches {
 
   // The kernels whose name or class holds each of the words, in any case.
   static Matches of_search(const Run& run, std::string_view words);
-  static Matches of_kind(const Run& run, Index kind);
+  static Matches of_kinds(const Run& run, const std::set<size_t>& kinds);
 
   const Track& row(RowRef place) const { return lanes_[place.lane][place.row]; }
 

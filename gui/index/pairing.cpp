@@ -86,9 +86,9 @@ std::vector<Strand> strands_of(const Placement& placement, const Ribbon& ribbon)
   };
   for (double from = 0; next[0] < ribbon.kernels[0].size() && next[1] < ribbon.kernels[1].size();) {
     const double to = std::min(share_at_end(0), share_at_end(1));
-    strands.push_back({{TimeSpan{time_at(0, from), time_at(0, to)},
-                        TimeSpan{time_at(1, from), time_at(1, to)}},
-                       kernel_on(0).work});
+    strands.push_back(
+        {{TimeSpan{time_at(0, from), time_at(0, to)}, TimeSpan{time_at(1, from), time_at(1, to)}},
+         kernel_on(0).work});
     for (const size_t side : {0, 1}) {
       if (share_at_end(side) > to) continue;
       done_ns[side] += span_of(kernel_on(side)).duration_ns();
@@ -116,9 +116,9 @@ std::set<size_t> Placement::groups_in(size_t side, TimeSpan span) const {
 
 Pairing::Pairing(const PairedStep& base, const PairedStep& candidate) {
   const Both<std::vector<Index>> work{work_to_pair(base), work_to_pair(candidate)};
-  StepAlignment alignment = align_steps(
-      {base.run.trace, base.run.catalog, work[0]},
-      {candidate.run.trace, candidate.run.catalog, work[1]}, !base.run.step_options.ignore_markers);
+  StepAlignment alignment = align_steps({base.run.trace, base.run.catalog, work[0]},
+                                        {candidate.run.trace, candidate.run.catalog, work[1]},
+                                        !base.run.step_options.ignore_markers);
   for (const GroupInstance& instance : alignment.instances) {
     as_run.ribbons.push_back({instance.group});
     packed.ribbons.push_back({instance.group});

@@ -64,10 +64,13 @@ std::optional<size_t> Run::step_at(int64_t pid, int64_t time_ns) const {
 
 int64_t Run::pid_of_step(std::optional<size_t> step) const {
   if (step) return steps.items[*step].pid;
-  return std::ranges::max_element(lanes, {}, [](const Lane& lane) {
-           const bool is_stream = lane.events == EventKind::kWork && !lane.rows.empty();
-           return is_stream ? lane.rows.front().size() : 0;
-         })->pid;
+  return std::ranges::max_element(lanes, {},
+                                  [](const Lane& lane) {
+                                    const bool is_stream =
+                                        lane.events == EventKind::kWork && !lane.rows.empty();
+                                    return is_stream ? lane.rows.front().size() : 0;
+                                  })
+      ->pid;
 }
 
 std::shared_ptr<const Run> open_run(const std::filesystem::path& file, const StepOptions& options,

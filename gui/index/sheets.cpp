@@ -59,8 +59,15 @@ Sheet kernel_sheet(const Run& run, const std::vector<KernelRow>& kernels, std::s
   }
   Sheet sheet{fmt::format("{}: {} in {}", scope, count_of(static_cast<double>(count), "kernel"),
                           format_duration(static_cast<double>(all_ns))),
-              {{"Kernel", true}, {"Class", true}, {"Calls"}, {"Total"}, {"Share"}, {"Median"},
-               {"Longest"}, {"Registers"}, {"Occupancy"}}};
+              {{"Kernel", true},
+               {"Class", true},
+               {"Calls"},
+               {"Total"},
+               {"Share"},
+               {"Median"},
+               {"Longest"},
+               {"Registers"},
+               {"Occupancy"}}};
   for (const KernelRow& kernel : kernels) sheet.rows.push_back(kernel_row(run, kernel, all_ns));
   return sheet;
 }
@@ -102,13 +109,12 @@ SheetCell relative_change_cell(const Group& group) {
 ScopeSheets sheets_of_scope(const Figures& figures, std::optional<size_t> step,
                             std::optional<TimeSpan> span) {
   const Run& run = *figures.run;
-  std::string scope =
-      span ? "Selected " + format_duration(static_cast<double>(span->duration_ns()))
-           : run.name_of_step(step);
+  std::string scope = span ? "Selected " + format_duration(static_cast<double>(span->duration_ns()))
+                           : run.name_of_step(step);
   if (step && !span) {
     const auto kernels = kernel_table(run.trace, run.catalog, run.steps.items[*step].work);
     return {kernel_sheet(run, kernels, scope),
-            budget_sheet(figures, figures.analysis.step_figures[*step], scope)};
+            budget_sheet(figures, figures.analysis.step_figures[*step], scope), &run};
   }
   const TimeSpan covered = span.value_or(run.span_of_step(step));
   const int64_t pid = run.pid_of_step(step);
@@ -116,13 +122,18 @@ ScopeSheets sheets_of_scope(const Figures& figures, std::optional<size_t> step,
                             .host = figures.spans.host_budget(pid, covered)};
   Sheet kernels = kernel_sheet(run, figures.spans.kernel_table(covered), scope);
   if (figures.queue_by_pid.size() > 1) scope += fmt::format(", process {}", pid);
-  return {std::move(kernels), budget_sheet(figures, budgets, scope)};
+  return {std::move(kernels), budget_sheet(figures, budgets, scope), &run};
 }
 
 Sheet sheet_of_groups(const std::vector<Group>& groups) {
   Sheet sheet{"",
-              {{"Group", true}, {"Repeats"}, {"Kernels"}, {"Base"}, {"New"},
-               {.heading = "Change", .holds_change = true}, {"Relative"}}};
+              {{"Group", true},
+               {"Repeats"},
+               {"Kernels"},
+               {"Base"},
+               {"New"},
+               {.heading = "Change", .holds_change = true},
+               {"Relative"}}};
   double largest_ns = 1;
   for (const Group& group : groups) largest_ns = std::max(largest_ns, std::abs(group.delta_ns()));
   for (const Group& group : groups) {

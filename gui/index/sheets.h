@@ -40,6 +40,7 @@ struct Sheet {
 struct ScopeSheets {
   Sheet kernels;
   Sheet budget;
+  const Run* run = nullptr;
 };
 
 // Of `span` if there is one, or else of the step.

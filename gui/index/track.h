@@ -15,7 +15,6 @@ struct Bar {
   Index longest = kNoIndex;  // The earliest of the longest events, which lends the bar its colour.
   Index count = 0;
   bool stands_out = false;  // See mark_standouts.
-
 };
 
 // One row of the timeline: events in order of time that do not overlap.
@@ -44,8 +43,8 @@ class Track {
   size_t first_ending_from(int64_t time_ns) const;
 
   // Covers every event that touches `window` once, and perhaps a few beside it. An event longer
-  // than `cell_ns` has its own bar; a fold is at most two cells long. Cells are counted from time 0,
-  // so panning does not change the folds.
+  // than `cell_ns` has its own bar; a fold is at most two cells long. Cells are counted from time
+  // 0, so panning does not change the folds.
   std::vector<Bar> bars(TimeSpan window, int64_t cell_ns) const;
 
   // The event under `time_ns` or, if that is narrower than `reach_ns`, the longest narrow one
@@ -92,7 +91,7 @@ class RowPacker {
 
   SpanColumn times_;
   std::vector<Track> rows_;
-  std::vector<int64_t> upper_ends_ns_;                    // Searched from the top.
+  std::vector<int64_t> upper_ends_ns_;                     // Searched from the top.
   std::vector<std::pair<int64_t, size_t>> lower_ends_ns_;  // A heap, for unusually many rows.
 };
 

@@ -48,8 +48,8 @@ QString SheetModel::text_of(const std::vector<int>& rows) const {
     QStringList fields;
     for (const SheetCell& cell : row_at(row).cells) {
       // A name must neither break its field nor be taken for a formula.
-      const bool guarded = sheet_.columns[fields.size()].holds_text &&
-                           cell.text.find_first_of("=+-@\"") == 0;
+      const bool guarded =
+          sheet_.columns[fields.size()].holds_text && cell.text.find_first_of("=+-@\"") == 0;
       fields << (guarded ? "'" : "") + qt_text(terminal_text(cell.text));
     }
     text += fields.join('\t') + '\n';

@@ -25,7 +25,8 @@ QString duration_text(int64_t ns) {
 }
 
 QString tooltip_html(std::string_view title, const std::vector<Fact>& facts) {
-  const QString heading = facts.empty() ? wrapped_html(title) : "<b>" + wrapped_html(title) + "</b>";
+  const QString heading =
+      facts.empty() ? wrapped_html(title) : "<b>" + wrapped_html(title) + "</b>";
   QString html = "<html><p style='white-space:pre'>" + heading;
   for (const Fact& fact : facts) {
     html += "<br>" + wrapped_html(fact.name) + ": " + wrapped_html(fact.value);

@@ -97,7 +97,8 @@ ViewState::Place ViewState::fitted(Place target) const {
     const TimeSpan focus = sides_[side].run->span_of_step(target.steps[side]);
     const bool packed = target.hides_idle_time && pairing_;
     target.origins_ns[side] = focus.start_ns;
-    longest_ns = std::max(longest_ns, (packed ? pairing_->packed.bounds[side] : focus).duration_ns());
+    longest_ns =
+        std::max(longest_ns, (packed ? pairing_->packed.bounds[side] : focus).duration_ns());
   }
   target.viewport = Viewport::around({0, longest_ns}, kStepMargin);
   return target;
@@ -199,7 +200,8 @@ void ViewState::zoom_to_selection() {
 }
 
 // The span on the trace's own clock, within the step that holds it.
-ViewState::Place ViewState::place_of(size_t side, TimeSpan span, std::optional<EventRef> event) const {
+ViewState::Place ViewState::place_of(size_t side, TimeSpan span,
+                                     std::optional<EventRef> event) const {
   const Run& run = *sides_[side].run;
   Place target = place();
   target.hides_idle_time = false;
@@ -242,7 +244,8 @@ void ViewState::reveal(size_t side, EventRef event) {
                        static_cast<double>(local.start_ns) >= viewport_.start_ns &&
                        static_cast<double>(local.end_ns) <= viewport_.end_ns;
   if (!legible || !in_view) {
-    const double view_ns = legible ? std::max(viewport_.length_ns(), 1.2 * length_ns) : 40 * length_ns;
+    const double view_ns =
+        legible ? std::max(viewport_.length_ns(), 1.2 * length_ns) : 40 * length_ns;
     const auto middle_ns = static_cast<double>(middle_of(local));
     target.viewport = {middle_ns - view_ns / 2, middle_ns + view_ns / 2};
     jump(target);
@@ -263,8 +266,8 @@ void ViewState::go_to_match(bool forward) {
     if (turn == 0 && selection_.event && selection_.event->kind == EventKind::kWork) {
       from = selection_.event->index + (forward ? 1 : 0);
     }
-    reveal(side, {EventKind::kWork,
-                  *(forward ? subject.matches->first_from(from) : subject.matches->last_before(from))});
+    reveal(side, {EventKind::kWork, *(forward ? subject.matches->first_from(from)
+                                              : subject.matches->last_before(from))});
     return;
   }
   if (!selection_.ribbon) return;

@@ -52,6 +52,7 @@ void Workspace::cancel_loading() {
   } else {
     analysing_.cancel();
   }
+  emit cancelled();
   emit job_ended();
 }
 
@@ -64,7 +65,8 @@ void Workspace::load(std::vector<Side> kept, std::vector<std::filesystem::path> 
     }
     return [this, sides, files] {
       show(sides);
-      for (const auto& file : files) emit opened(QString::fromStdString(std::filesystem::absolute(file)));
+      for (const auto& file : files)
+        emit opened(QString::fromStdString(std::filesystem::absolute(file)));
     };
   });
   emit progressed("Opening", 0);
@@ -138,15 +140,16 @@ void Workspace::describe_scope() {
 }
 
 void Workspace::search(const QString& words) {
+  emit searched();
   match([text = words.simplified().toStdString()](const Run& run, size_t) {
     return text.empty() ? std::nullopt : std::optional(Matches::of_search(run, text));
   });
 }
 
-void Workspace::highlight_kernel(size_t kind) {
-  match([kind, owner = state_.selection().side](const Run& run, size_t side) {
-    return side == owner ? std::optional(Matches::of_kind(run, static_cast<Index>(kind)))
-                         : std::nullopt;
+void Workspace::highlight_kernels(const std::set<size_t>& kinds) {
+  match([kinds, owner = state_.selection().side](const Run& run, size_t side) {
+    return side == owner && !kinds.empty() ? std::optional(Matches::of_kinds(run, kinds))
+                                           : std::nullopt;
   });
 }
 

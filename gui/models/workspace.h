@@ -27,17 +27,20 @@ class Workspace : public QObject {
   void close_last_run();
   void cancel_loading();
 
-  // Both replace the matches. Blank words clear them.
+  // Both replace the matches. Blank words, or no kinds, clear them.
   void search(const QString& words);
-  void highlight_kernel(size_t kind);
+  void highlight_kernels(const std::set<size_t>& kinds);
 
   bool is_loading() const { return loading_.is_pending() || analysing_.is_pending(); }
+  bool is_matching() const { return matching_.is_pending(); }
   bool is_settled() const;
 
  signals:
   void progressed(const QString& stage, double fraction);
   void job_ended();
   void failed(const QString& message);
+  void cancelled();
+  void searched();
   void opened(const QString& file);
   void scope_changed(const stepscope::gui::ScopeSheets& sheets);
   void verdict_changed(const QString& verdict);

@@ -1,0 +1,104 @@
+#include "app/opening.h"
+
+#include <deque>
+
+#include "base/error.h"
+#include "base/units.h"
+#include "models/text.h"
+
+namespace stepscope::gui {
+namespace {
+
+using Moves = std::deque<std::function<void()>>;
+
+void go_to_numbered_step(ViewState& state, size_t number) {
+  for (size_t side = state.sides().size(); side-- > 0;) {
+    const Run& run = *state.sides()[side].run;
+    const size_t count = run.steps.items.size();
+    if (number > count)
+      throw Error(run.file, "has only " + count_of(static_cast<double>(count), "step"));
+    if (number == 0 && count > 0 && !run.startup()) throw Error(run.file, "has no start-up");
+    state.go_to_step(side, number == 0 ? std::nullopt : std::optional(number - 1));
+  }
+}
+
+void go_to_named_group(ViewState& state, const std::string& text) {
+  for (const SheetRow& row : sheet_of_groups(state.pairing()->groups).rows) {
+    if (qt_text(state.pairing()->groups[row.id].label)
+            .contains(qt_text(text), Qt::CaseInsensitive)) {
+      state.go_to_group(row.id);
+      return;
+    }
+  }
+  throw Error("no group has '" + text + "' in its label");
+}
+
+Moves moves_for(MainWindow& window, const Options& options) {
+  ViewState& state = window.workspace().state();
+  Moves moves;
+  if (options.step_number) {
+    moves.emplace_back(
+        [&state, number = *options.step_number] { go_to_numbered_step(state, number); });
+  }
+  if (!options.finding.empty()) {
+    moves.emplace_back([&window, &state, id = options.finding] {
+      if (window.panels().findings().choose(id)) return;
+      throw Error(state.active().run->file, "has no finding '" + id + "'");
+    });
+  }
+  if (!options.find.empty()) {
+    moves.emplace_back(
+        [&window, words = qt_text(options.find)] { window.search().set_words(words); });
+    moves.emplace_back([&state] { state.go_to_match(true); });
+  }
+  if (options.hide_idle) moves.emplace_back([&state] { state.set_hides_idle_time(true); });
+  if (!options.group.empty()) {
+    moves.emplace_back([&state, text = options.group] { go_to_named_group(state, text); });
+  }
+  return moves;
+}
+
+// Makes each move once the workspace has settled from the last, then deletes itself.
+class Opening : public QObject {
+ public:
+  Opening(Workspace& workspace, Moves moves)
+      : QObject(&workspace), workspace_(workspace), moves_(std::move(moves)) {
+    connect(&workspace, &Workspace::job_ended, this, &Opening::proceed, Qt::QueuedConnection);
+    connect(&workspace, &Workspace::failed, this, &Opening::stop);
+    connect(&workspace, &Workspace::cancelled, this, &Opening::stop);
+    QMetaObject::invokeMethod(this, &Opening::proceed, Qt::QueuedConnection);
+  }
+
+ private:
+  void proceed() {
+    try {
+      while (!moves_.empty() && workspace_.is_settled()) {
+        const std::function<void()> move = std::move(moves_.front());
+        moves_.pop_front();
+        move();
+      }
+    } catch (const Error& failure) {
+      emit workspace_.failed(QString::fromUtf8(failure.what()));
+    }
+    if (moves_.empty()) stop();
+  }
+
+  void stop() {
+    moves_.clear();
+    deleteLater();
+  }
+
+  Workspace& workspace_;
+  Moves moves_;
+};
+
+}  // namespace
+
+void open_as_asked(MainWindow& window, const Options& options, std::function<void()> done) {
+  Moves moves = moves_for(window, options);
+  moves.push_back(std::move(done));
+  window.workspace().open(options.runs);
+  new Opening(window.workspace(), std::move(moves));
+}
+
+}  // namespace stepscope::gui

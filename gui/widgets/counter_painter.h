@@ -1,0 +1,20 @@
+#pragma once
+
+#include <QPainter>
+
+#include "index/counters.h"
+#include "index/viewport.h"
+#include "widgets/theme.h"
+
+namespace stepscope::gui {
+
+// Both fill `box` with an area chart, and return what to write beside the lane's title.
+QString paint_busy_share(QPainter& painter, const Theme& theme, const TimeScale& scale,
+                         const QRect& box, const BusyIndex& busy);
+QString paint_queue_depth(QPainter& painter, const Theme& theme, const TimeScale& scale,
+                          const QRect& box, const DepthIndex& depth);
+
+// The time behind the column of a counter at `x`.
+TimeSpan counter_column_at(const TimeScale& scale, double x);
+
+}  // namespace stepscope::gui

@@ -1,0 +1,40 @@
+#pragma once
+
+#include "widgets/ribbon_image.h"
+#include "widgets/row_painter.h"
+#include "widgets/time_canvas.h"
+
+namespace stepscope::gui {
+
+// The kernels of the base step above those of the new one, joined group by group.
+class RibbonView : public TimeCanvas {
+ public:
+  explicit RibbonView(ViewState& state, QWidget* parent = nullptr);
+
+  QPointF centre_of(const Ribbon& ribbon) const;
+
+ protected:
+  size_t side_at(QPoint position) const override { return position.y() < height() / 2 ? 0 : 1; }
+  void click(QPoint position) override;
+  QString tooltip_at(QPoint position) const override;
+  void paintEvent(QPaintEvent* event) override;
+
+ private:
+  QRect kernel_row(size_t side) const;
+  QRect band() const;
+  Both<TimeScale> scales() const { return {scale_of(0), scale_of(1)}; }
+  std::optional<size_t> ribbon_at(QPoint position) const;
+  std::optional<EventRef> kernel_at(QPoint position) const;
+  std::vector<Fact> facts_of(const Ribbon& ribbon) const;
+
+  void paint_titles(QPainter& painter) const;
+  void paint_kernels(QPainter& painter, size_t side);
+  void paint_ribbons(QPainter& painter);
+  void blend(const Ribbon& ribbon, const Both<TimeScale>& scale, double opacity);
+  void paint_captions(QPainter& painter) const;
+
+  LabelBatch labels_;
+  QImage image_;
+};
+
+}  // namespace stepscope::gui
