@@ -11,12 +11,14 @@ stepscope_share_precompiled_headers(stepscope_timeline stepscope_base)
 
 # Generated files stay out of the unity build, so that the linter can run before any build.
 qt_wrap_cpp(moc_sources models/view_state.h models/workspace.h)
-set_source_files_properties(${moc_sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS -O0)
+set_source_files_properties(${moc_sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 file(GLOB viewer_sources CONFIGURE_DEPENDS models/*.cpp widgets/*.cpp app/*.cpp)
 list(FILTER viewer_sources EXCLUDE REGEX "/main\\.cpp$")
 add_library(stepscope_viewer STATIC ${viewer_sources} ${moc_sources})
 target_link_libraries(stepscope_viewer PUBLIC stepscope_timeline Qt6::Widgets)
+# A frame's time goes to the index and to Qt itself, so more would only slow the build.
+target_compile_options(stepscope_viewer PRIVATE $<$<CONFIG:Release>:-O1>)
 if(NOT STEPSCOPE_UNITY)
   target_precompile_headers(
     stepscope_viewer PRIVATE <QAction> <QApplication> <QBoxLayout> <QLabel> <QListWidget> <QMainWindow>
