@@ -37,7 +37,7 @@ class ViewCommand : public Command {
                        .target = &theme_,
                        .help = "The colours",
                        .choices = {"light", "dark"}},
-                      {"--step", &step_, "Open on this step, from 1; 0 is start-up", "N"},
+                      {"--step", &step_, "Open on this step, counting from 0", "N"},
                       {"--find", &find_, "Open on a kernel with these words in its name", "WORDS"},
                       {"--finding", &finding_, "Open on the evidence for this finding", "ID"},
                       {"--group", &group_, "Open on the group with this in its label (two runs)",

@@ -3,7 +3,6 @@
 #include <deque>
 
 #include "base/error.h"
-#include "base/units.h"
 #include "models/text.h"
 
 namespace stepscope::gui {
@@ -15,10 +14,9 @@ void go_to_numbered_step(ViewState& state, size_t number) {
   for (size_t side = state.sides().size(); side-- > 0;) {
     const Run& run = *state.sides()[side].run;
     const size_t count = run.steps.items.size();
-    if (number > count)
-      throw Error(run.file, "has only " + count_of(static_cast<double>(count), "step"));
-    if (number == 0 && count > 0 && !run.startup()) throw Error(run.file, "has no start-up");
-    state.go_to_step(side, number == 0 ? std::nullopt : std::optional(number - 1));
+    if (count == 0) throw Error(run.file, "has no steps");
+    if (number >= count) throw Error(run.file, "has only steps 0 to " + std::to_string(count - 1));
+    state.go_to_step(side, number);
   }
 }
 

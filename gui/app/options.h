@@ -19,7 +19,7 @@ struct Options {
   std::optional<QSize> size;
   std::optional<ThemeChoice> theme;
   // Where to open.
-  std::optional<size_t> step_number;  // From 1, with 0 for start-up.
+  std::optional<size_t> step_number;
   std::string find;
   std::string finding;
   std::string group;

@@ -50,7 +50,7 @@ TimeSpan Run::span_of_step(std::optional<size_t> step) const {
 }
 
 std::string Run::name_of_step(std::optional<size_t> step) const {
-  if (step) return "Step " + std::to_string(*step + 1);
+  if (step) return "Step " + std::to_string(*step);
   return startup() ? "Start-up" : "Whole run";
 }
 

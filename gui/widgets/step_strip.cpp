@@ -154,8 +154,7 @@ void StepStrip::paint_title(QPainter& painter) const {
   const Theme& theme = theme_of(palette());
   const Run& run = *side().run;
   QString step = qt_text(run.name_of_step(side().step));
-  if (side().step)
-    step += " of " + qt_text(format_count(static_cast<double>(run.steps.items.size())));
+
   if (state_.is_comparing()) step.prepend(side_ == 0 ? "Base · " : "New · ");
   QString time = duration_text(side().focus().duration_ns());
   if (side().step) time += QString(", ") + word_for(mark_of(run, side().step));
@@ -203,7 +202,7 @@ void StepStrip::paint_column(QPainter& painter, const Column& column, bool curre
   const QRect caption(column.left, floor + 1, column.width, line);
   const QColor ink = current ? theme.text : theme.faint_text;
   if (mark == StepMark::kSteady) {
-    if (column.width >= 12) write(caption, QString::number(*column.step + 1), ink);
+    if (column.width >= 12) write(caption, QString::number(*column.step), ink);
   } else if (!write(caption, word_for(mark), ink)) {
     // Too narrow for a word, so the mark must not rest on colour alone.
     painter.fillRect(bar.left(), floor + 3, bar.width(), mark == StepMark::kOutlier ? 8 : 2,
