@@ -1,0 +1,248 @@
+#include "history/change_points.h"
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+#include <tuple>
+
+#include "base/quantile.h"
+#include "history/noise.h"
+
+namespace stepscope {
+namespace {
+
+// The mean and the scatter of any stretch, in constant time.
+class RunningSums {
+ public:
+  explicit RunningSums(std::span<const double> values) {
+    for (const double value : values) {
+      const double centred = value - values.front();
+      sums_.push_back(sums_.back() + centred);
+      squares_.push_back(squares_.back() + centred * centred);
+    }
+  }
+
+  double sum(size_t begin, size_t end) const { return sums_[end] - sums_[begin]; }
+  double mean(size_t begin, size_t end) const { return sum(begin, end) / (end - begin); }
+  double scatter(size_t begin, size_t end) const {
+    return std::max(0.0, squares_[end] - squares_[begin] - sum(begin, end) * mean(begin, end));
+  }
+
+ private:
+  std::vector<double> sums_{0};
+  std::vector<double> squares_{0};
+};
+
+struct Split {
+  size_t begin = 0;
+  size_t at = 0;
+  size_t end = 0;
+  double gain = 0;  // The scatter that it explains.
+};
+
+double median_between(std::span<const double> values, size_t begin, size_t end) {
+  return median(std::vector<double>(values.begin() + begin, values.begin() + end));
+}
+
+// The noise of a timing grows with its level, and on a log scale it does not.
+std::vector<double> with_even_noise(std::span<const double> values) {
+  std::vector<double> scaled(values.begin(), values.end());
+  const auto [lowest, highest] = std::ranges::minmax(values);
+  const double largest = std::max({-lowest, highest, 1e-300});
+  for (double& value : scaled) value = lowest > 0 ? std::log(value) : value / largest;
+  return scaled;
+}
+
+// Where outliers are common, some fall side by side. This many do in one series of a thousand.
+double longest_outlier_burst(std::span<const double> values, std::span<const double> cleaned) {
+  double outliers = 0;
+  for (size_t at = 0; at < values.size(); ++at) outliers += values[at] != cleaned[at] ? 1 : 0;
+  const auto count = static_cast<double>(values.size());
+  return outliers < 5 ? 0 : std::log(0.001 / count) / std::log(outliers / (count + 1));
+}
+
+// The best of many tries scores higher by chance, so a longer series needs more evidence.
+double t_needed_among(size_t values) {
+  const auto count = static_cast<double>(std::max(values, 2 * kLastingPoints));
+  return t_of_normal_score(3.0 + 0.27 * std::log(count), count - 2);
+}
+
+class Segmentation {
+ public:
+  Segmentation(std::span<const double> values, SmallestShift smallest)
+      : values_(values),
+        smallest_(smallest),
+        scaled_(with_even_noise(values)),
+        cleaned_(without_outliers(scaled_)),
+        sums_(cleaned_),
+        noise_(std::max(neighbour_noise(scaled_), kRoundingNoise)),
+        threshold_(t_needed_among(values.size())),
+        longest_burst_(longest_outlier_burst(scaled_, cleaned_)) {}
+
+  std::vector<Level> levels() {
+    choose_splits();
+    drop_weak_splits(1);
+    if (bounds_.size() > 2) {
+      for (size_t bound = 1; bound + 1 < bounds_.size(); ++bound) place(bound);
+      drop_weak_splits(drift_factor());
+    }
+    std::vector<Level> found(bounds_.size() - 1);
+    for (size_t bound = 1; bound < found.size(); ++bound) {
+      std::tie(found[bound].earliest_begin, found[bound].latest_begin) = place(bound);
+    }
+    const std::vector<double> typical = without_outliers(values_);
+    for (size_t index = 0; index < found.size(); ++index) {
+      Level& level = found[index];
+      level.begin = bounds_[index];
+      level.end = bounds_[index + 1];
+      level.value = median_between(values_, level.begin, level.end);
+      const size_t count = level.end - level.begin;
+      const RunningSums sums({&typical[level.begin], count});
+      level.noise = count > 1 ? std::sqrt(sums.scatter(0, count) / (count - 1)) : 0;
+    }
+    return found;
+  }
+
+ private:
+  static constexpr double kRoundingNoise = 1e-7;
+  static constexpr double kProposalShare = 0.8;  // Of the threshold: a stretch sees only a part.
+
+  Split best_split(size_t begin, size_t end) const {
+    Split best{begin, begin + kLastingPoints, end, 0};
+    const double mean = sums_.mean(begin, end);
+    const auto count = static_cast<double>(end - begin);
+    for (size_t at = begin + kLastingPoints; at + kLastingPoints <= end; ++at) {
+      const auto left = static_cast<double>(at - begin);
+      const double excess = sums_.sum(begin, at) - left * mean;
+      const double weight = left * (count - left);
+      if (excess * excess * count > best.gain * weight) {
+        best = {begin, at, end, excess * excess * count / weight};
+      }
+    }
+    return best;
+  }
+
+  // Welch's t. A side that happens to be quiet still has the series' noise.
+  double welch_t(size_t begin, size_t at, size_t end) const {
+    const auto variance_of_mean = [&](size_t first, size_t last) {
+      const auto count = static_cast<double>(last - first);
+      return std::max(sums_.scatter(first, last) / (count - 1), noise_ * noise_) / count;
+    };
+    return std::abs(sums_.mean(at, end) - sums_.mean(begin, at)) /
+           std::sqrt(variance_of_mean(begin, at) + variance_of_mean(at, end));
+  }
+
+  // Overlapping stretches of every scale each propose their best split. The strongest are taken
+  // first, and rule out the proposals of all stretches that contain them.
+  void choose_splits() {
+    const size_t count = values_.size();
+    std::vector<Split> proposals;
+    for (size_t length = count; length >= 2 * kLastingPoints; length = length * 2 / 3) {
+      for (size_t start = 0; start + length < count + length / 2; start += length / 2) {
+        const size_t begin = std::min(start, count - length);
+        const Split split = best_split(begin, begin + length);
+        if (welch_t(split.begin, split.at, split.end) > kProposalShare * threshold_) {
+          proposals.push_back(split);
+        }
+      }
+    }
+    std::ranges::stable_sort(proposals, std::greater(), &Split::gain);
+    std::set<size_t> chosen{0, count};
+    for (const Split& split : proposals) {
+      if (*chosen.upper_bound(split.begin) >= split.end) chosen.insert(split.at);
+    }
+    bounds_.assign(chosen.begin(), chosen.end());
+  }
+
+  // The t between the neighbouring bounds, or 0 for a shift too small or too brief to matter.
+  double strength(size_t bound, double drift) const {
+    const size_t begin = bounds_[bound - 1];
+    const size_t at = bounds_[bound];
+    const size_t end = bounds_[bound + 1];
+    if (static_cast<double>(std::min(at - begin, end - at)) < longest_burst_) return 0;
+    const double before = median_between(values_, begin, at);
+    const double shift = std::abs(median_between(values_, at, end) - before);
+    if (shift == 0 || shift < std::max(smallest_.amount, smallest_.fraction * std::abs(before))) {
+      return 0;
+    }
+    return welch_t(begin, at, end) / drift;
+  }
+
+  void drop_weak_splits(double drift) {
+    std::vector<double> strengths(bounds_.size(), threshold_);
+    const auto update = [&](size_t bound) {
+      if (bound > 0 && bound + 1 < bounds_.size()) strengths[bound] = strength(bound, drift);
+    };
+    for (size_t bound = 0; bound < bounds_.size(); ++bound) update(bound);
+    while (bounds_.size() > 2) {
+      const auto weakest = std::ranges::min_element(strengths) - strengths.begin();
+      if (strengths[weakest] >= threshold_) return;
+      strengths.erase(strengths.begin() + weakest);
+      bounds_.erase(bounds_.begin() + weakest);
+      update(weakest - 1);
+      update(weakest);
+    }
+  }
+
+  // How much less certain a mean is because each result resembles the one before, as it does when
+  // a machine has slow days. This is the long-run factor of an AR(1) process.
+  double drift_factor() const {
+    double products = 0;
+    double squares = 0;
+    for (size_t bound = 1; bound < bounds_.size(); ++bound) {
+      const double mean = cleaned_.front() + sums_.mean(bounds_[bound - 1], bounds_[bound]);
+      squares += sums_.scatter(bounds_[bound - 1], bounds_[bound]);
+      for (size_t at = bounds_[bound - 1] + 1; at < bounds_[bound]; ++at) {
+        products += (cleaned_[at] - mean) * (cleaned_[at - 1] - mean);
+      }
+    }
+    const double correlation = squares > 0 ? std::clamp(products / squares, 0.0, 0.7) : 0;
+    return std::sqrt((1 + correlation) / (1 - correlation));
+  }
+
+  // Moves a bound to the median of its likelihood, and returns the central 95%. It weighs the
+  // points as they were measured, with a cap so that an outlier speaks for neither side.
+  std::pair<size_t, size_t> place(size_t bound) {
+    const size_t begin = bounds_[bound - 1];
+    const size_t end = bounds_[bound + 1];
+    const double before = cleaned_.front() + sums_.mean(begin, bounds_[bound]);
+    const double after = cleaned_.front() + sums_.mean(bounds_[bound], end);
+    const double scatter = sums_.scatter(begin, bounds_[bound]) + sums_.scatter(bounds_[bound], end);
+    const double variance = std::max(scatter / (end - begin - 2), noise_ * noise_ / 4);
+    const double cap = std::max(9 * variance, (after - before) * (after - before));
+    const auto misfit = [&](double residual) { return std::min(residual * residual, cap); };
+    std::vector<double> weights{0};
+    for (size_t at = begin + kLastingPoints; at + kLastingPoints < end; ++at) {
+      weights.push_back(weights.back() + (misfit(scaled_[at] - after) - misfit(scaled_[at] - before)) /
+                                             (2 * variance));
+    }
+    const double peak = std::ranges::max(weights);
+    double total = 0;
+    for (double& weight : weights) weight = total += std::exp(weight - peak);
+    const auto point_at = [&](double share) {
+      return begin + kLastingPoints +
+             (std::ranges::lower_bound(weights, share * total) - weights.begin());
+    };
+    bounds_[bound] = point_at(0.5);
+    return {point_at(0.025), point_at(0.975)};
+  }
+
+  std::span<const double> values_;
+  SmallestShift smallest_;
+  std::vector<double> scaled_;
+  std::vector<double> cleaned_;
+  RunningSums sums_;
+  double noise_;
+  double threshold_;
+  double longest_burst_;
+  std::vector<size_t> bounds_;  // From 0 to the number of values.
+};
+
+}  // namespace
+
+std::vector<Level> find_levels(std::span<const double> values, SmallestShift smallest) {
+  if (values.empty()) return {};
+  return Segmentation(values, smallest).levels();
+}
+
+}  // namespace stepscope

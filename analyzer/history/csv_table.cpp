@@ -1,0 +1,143 @@
+#include "history/csv_table.h"
+
+#include <iconv.h>
+
+#include <algorithm>
+#include <cctype>
+
+#include "base/error.h"
+#include "base/files.h"
+#include "base/utf8.h"
+
+namespace stepscope {
+namespace {
+
+constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+
+std::string convert_to_utf8(std::string bytes, const std::string& encoding,
+                            const std::filesystem::path& file) {
+  iconv_t converter = iconv_open("UTF-8", encoding.c_str());
+  if (reinterpret_cast<intptr_t>(converter) == -1) {
+    throw Error(file, "this system cannot read " + encoding + "; save the file as UTF-8");
+  }
+  std::string text(bytes.size() * 3, '\0');
+  char* input = bytes.data();
+  char* output = text.data();
+  size_t input_left = bytes.size();
+  size_t output_left = text.size();
+  iconv(converter, &input, &input_left, &output, &output_left);
+  iconv_close(converter);
+  if (input_left > 0) throw Error(file, "is neither UTF-8 nor " + encoding + " text");
+  text.resize(text.size() - output_left);
+  return text;
+}
+
+std::string decode_text(std::string bytes, const std::filesystem::path& file) {
+  const bool little_endian = bytes.size() > 3 && bytes[1] == '\0' && bytes[3] == '\0';
+  const bool big_endian = bytes.size() > 3 && bytes[0] == '\0' && bytes[2] == '\0';
+  if (bytes.starts_with("\xFF\xFE") || little_endian) {
+    return convert_to_utf8(std::move(bytes), "UTF-16LE", file);
+  }
+  if (bytes.starts_with("\xFE\xFF") || big_endian) {
+    return convert_to_utf8(std::move(bytes), "UTF-16BE", file);
+  }
+  if (bytes.find('\0') != std::string::npos || is_valid_utf8(bytes)) return bytes;
+  return convert_to_utf8(std::move(bytes), "WINDOWS-1252", file);
+}
+
+class CsvScanner {
+ public:
+  CsvScanner(std::string_view text, char separator)
+      : text_(text), cell_ends_{separator, '\r', '\n'} {}
+
+  bool done() const { return text_.empty(); }
+
+  CsvRow next_row() {
+    CsvRow row{line_, {next_cell()}};
+    while (skip(cell_ends_[0])) row.cells.push_back(next_cell());
+    skip('\r');
+    skip('\n');
+    ++line_;
+    return row;
+  }
+
+ private:
+  bool skip(char character) {
+    if (!text_.starts_with(character)) return false;
+    text_.remove_prefix(1);
+    return true;
+  }
+
+  // Reads a quoted part only if the cell ends with it, so that a stray quote swallows no rows.
+  std::string quoted_part() {
+    if (!text_.starts_with('"')) return {};
+    std::string content;
+    for (size_t at = 1; at < text_.size(); ++at) {
+      if (text_[at] == '"' && !text_.substr(++at).starts_with('"')) {
+        const size_t next = text_.find_first_not_of(' ', at);
+        if (next != std::string::npos && cell_ends_.find(text_[next]) == std::string::npos) break;
+        text_.remove_prefix(at);
+        line_ += std::ranges::count(content, '\n');
+        return content;
+      }
+      content += text_[at];
+    }
+    return {};
+  }
+
+  std::string next_cell() {
+    while (skip(' ')) {
+    }
+    std::string cell = quoted_part();
+    const size_t end = std::min(text_.find_first_of(cell_ends_), text_.size());
+    cell += text_.substr(0, end);
+    text_.remove_prefix(end);
+    return std::string(trim_cell(cell));
+  }
+
+  std::string_view text_;
+  std::string cell_ends_;
+  size_t line_ = 1;
+};
+
+}  // namespace
+
+std::string read_text_file(const std::filesystem::path& file) {
+  constexpr uint64_t kLimitBytes = 64'000'000;
+  std::string bytes = read_file(file, kLimitBytes);
+  if (bytes.starts_with("PK\x03\x04") || bytes.starts_with("\xD0\xCF\x11\xE0")) {
+    throw Error(file, "is a workbook or an archive; save the sheet as CSV");
+  }
+  std::string text = decode_text(std::move(bytes), file);
+  if (text.find('\0') != std::string::npos) throw Error(file, "is not text: it holds NUL bytes");
+  if (text.starts_with(kByteOrderMark)) text.erase(0, kByteOrderMark.size());
+  return text;
+}
+
+std::vector<CsvRow> split_csv(std::string_view text, char separator, size_t row_limit) {
+  std::vector<CsvRow> rows;
+  for (CsvScanner scanner(text, separator); !scanner.done() && rows.size() < row_limit;) {
+    CsvRow row = scanner.next_row();
+    if (!std::ranges::all_of(row.cells, &std::string::empty)) rows.push_back(std::move(row));
+  }
+  return rows;
+}
+
+std::string_view trim_cell(std::string_view text) {
+  for (size_t before = SIZE_MAX; text.size() < before;) {
+    before = text.size();
+    for (const std::string_view space : {" ", "\t", "\r", "\n", "\u00A0", "\u200B", "\uFEFF"}) {
+      if (text.starts_with(space)) text.remove_prefix(space.size());
+      if (text.ends_with(space)) text.remove_suffix(space.size());
+    }
+  }
+  return text;
+}
+
+std::string ascii_lowercase(std::string_view text) {
+  std::string lower(text);
+  for (char& letter : lower) letter = static_cast<char>(std::tolower(static_cast<uint8_t>(letter)));
+  return lower;
+}
+
+}  // namespace stepscope
