@@ -1,0 +1,15 @@
+#include "history/records.h"
+
+namespace stepscope {
+
+std::string SeriesInfo::label() const {
+  if (backend.empty() && gpu.empty()) return name;
+  return name + " (" + backend + (backend.empty() || gpu.empty() ? "" : ", ") + gpu + ")";
+}
+
+std::string short_commit(const std::string& id) {
+  const bool is_hash = id.size() >= 32 && id.find_first_not_of("0123456789abcdef") == std::string::npos;
+  return is_hash ? id.substr(0, 10) : id;
+}
+
+}  // namespace stepscope

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "history/metrics.h"
+
+// What a history stores.
+namespace stepscope {
+
+// Results share a series only if the name, the backend and the GPU all agree.
+struct SeriesInfo {
+  std::string name;
+  std::string backend;
+  std::string gpu;
+  std::string repository;  // The web address under which commits are linked.
+  std::string unit;        // Of imported values, as is the direction.
+  std::optional<bool> higher_is_better;
+  int64_t id = 0;
+
+  std::string label() const;  // "bert (fused, NVIDIA H200)"
+};
+
+struct CommitInfo {
+  std::string id;
+  std::string branch;  // Empty if unknown.
+  int64_t time_s = 0;
+  std::string message;
+};
+
+// The first 10 digits of a hash, and any other id whole.
+std::string short_commit(const std::string& id);
+
+struct RunRecord {
+  CommitInfo commit;
+  int64_t fingerprint = 0;  // Tells a second run of a commit from the same run added again.
+  Figures figures;
+  int64_t id = 0;
+};
+
+// What a recorded run has beyond its figures, as stored. See run_entry.h.
+struct RunDetails {
+  std::string summary;
+  std::string kernel_list;
+  std::string kernel_times;
+};
+
+// A change that was intended.
+struct Acceptance {
+  std::string commit;
+  std::string note;
+  // The new level, if a run showed it before it reached the branch, and the time of the branch's
+  // last commit then. A squashed merge lands under another id, and is known by these.
+  Figures level;
+  int64_t branch_time_s = 0;
+};
+
+}  // namespace stepscope
