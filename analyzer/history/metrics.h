@@ -29,6 +29,7 @@ inline constexpr std::array<TrackedMetric, 7> kTrackedMetrics{{
 }};
 inline constexpr size_t kStepTimeMetric = 0;
 inline constexpr size_t kKernelTimeMetric = 1;
+inline constexpr size_t kDispatchMetric = 2;
 inline constexpr size_t kImportedMetric = 6;
 
 inline constexpr std::array<std::string_view, 7> kTrackedBudgetKeys{

@@ -33,7 +33,7 @@ std::string unpack_text(std::string_view packed, const std::filesystem::path& fi
   std::string text(bytes <= kLimitBytes ? bytes : 0, '\0');
   if (bytes > kLimitBytes ||
       ZSTD_decompress(text.data(), text.size(), packed.data(), packed.size()) != bytes) {
-    throw Error(file, "holds a damaged run summary");
+    throw Error(file, "holds a damaged list of kernels");
   }
   return text;
 }

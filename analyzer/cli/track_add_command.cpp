@@ -1,0 +1,81 @@
+#include <fmt/format.h>
+
+#include "base/error.h"
+#include "base/escape.h"
+#include "cli/console.h"
+#include "cli/track_arguments.h"
+#include "history/history_writer.h"
+#include "history/run_entry.h"
+
+namespace stepscope {
+namespace {
+
+class TrackAddCommand : public Command {
+ public:
+  CommandSpec spec() override {
+    CommandSpec spec{.name = "track add",
+                     .position = 51,
+                     .summary = "Store a run's summary under its commit",
+                     .arguments = {history_argument(history_), {"RUN", &run_, "A recording or a trace", "", true}},
+                     .examples = {"stepscope track add history.db run.db --name bert --backend fused"}};
+    add_series_arguments(spec, series_, true);
+    spec.arguments.insert(
+        spec.arguments.end(),
+        {{"--commit", &commit_.id, "The commit (default: from CI variables or git)", "ID"},
+         {"--branch", &commit_.branch, "Its branch (likewise)", "NAME"},
+         {"--time", &commit_.time, "Its time, which orders the commits (likewise, or now)", "TIME"},
+         {"--message", &commit_.message, "Its subject (likewise)", "TEXT"},
+         {"--repository-url", &repository_, "Where commits are linked (likewise)", "URL"}});
+    steps_.add_to(spec);
+    return spec;
+  }
+
+  int run() override {
+    const CommitInfo commit = describe_commit(commit_);
+    if (commit.id.empty()) {
+      throw Error("neither git nor a CI variable says which commit this is; give --commit");
+    }
+    const std::string repository =
+        repository_.empty() ? current_repository_address() : checked_repository_address(repository_);
+    const RunSummary summary = summarize_for_history(run_, steps_);
+    if (summary.kernels.empty()) throw Error(run_, "has no kernels to track");
+    SeriesInfo series = series_of_run(series_, summary);
+    series.repository = repository;
+    const RunRecord record = record_of(summary, commit);
+    const RunDetails details = details_of(summary);
+
+    HistoryWriter writer(history_);
+    const bool added = writer.add_run(writer.series_id(series), record, details);
+    if (added) writer.commit();
+    warn_about(summary, series);
+    const size_t metric = record.figures[kStepTimeMetric] ? kStepTimeMetric : kKernelTimeMetric;
+    print_result(terminal_text(fmt::format(
+                     "{} {} at {}{}: {} {}", added ? "Added" : "Already had", series.label(),
+                     short_commit(commit.id), commit.branch.empty() ? "" : " on " + commit.branch,
+                     kTrackedMetrics[metric].label,
+                     format_metric(metric, record.figures[metric].value_or(0), ""))) +
+                 "\n");
+    return kExitDone;
+  }
+
+ private:
+  void warn_about(const RunSummary& summary, const SeriesInfo& series) const {
+    if (!summary.damage.empty()) print_diagnostic(fmt::format("{}: the run {}", run_, summary.damage));
+    if (!summary.has_steps()) print_diagnostic(run_ + ": has no steps, so all of it counts as one");
+    if (series.gpu.empty()) {
+      print_diagnostic(run_ + ": does not name its GPU; give --gpu to keep different ones apart");
+    }
+  }
+
+  std::string history_;
+  std::string run_;
+  std::string repository_;
+  SeriesFilter series_;
+  CommitFlags commit_;
+  StepArguments steps_;
+};
+
+const Registered<TrackAddCommand> kTrackAddCommand;
+
+}  // namespace
+}  // namespace stepscope

@@ -1,0 +1,123 @@
+#include "history/judgement.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "history/standing.h"
+
+namespace stepscope {
+namespace {
+
+// Times of one machine drift by less than this over weeks, however steady they are within a day.
+constexpr double kSmallestTimeShift = 0.005;
+
+SmallestShift smallest_shift_of(const Series& series, size_t metric, std::optional<double> fraction) {
+  if (fraction) return {*fraction};
+  if (kTrackedMetrics[metric].unit != TrackedUnit::kNanoseconds) return {};
+  if (kTrackedMetrics[metric].decides || series.points.empty()) return {kSmallestTimeShift};
+  // A wait that grows from one microsecond to three has tripled, and nobody cares.
+  return {0, kSmallestTimeShift * series.points.back().figures[kStepTimeMetric].value_or(0)};
+}
+
+std::vector<ChangePoint> changes_of_each_metric(const Series& series, const Judgement& judgement) {
+  std::vector<ChangePoint> changes;
+  for (size_t metric = 0; metric < judgement.tracks.size(); ++metric) {
+    const MetricTrack& track = judgement.tracks[metric];
+    for (size_t index = 1; index < track.levels.size(); ++index) {
+      const Level& level = track.levels[index];
+      const double before = track.levels[index - 1].value;
+      changes.push_back({track.points[level.begin],
+                         track.points[level.earliest_begin],
+                         track.points[level.latest_begin],
+                         {{metric, before, level.value, series.is_worse(metric, before, level.value), index}}});
+    }
+  }
+  return changes;
+}
+
+// A commit often moves several metrics. The one that shows it most sharply says which commit it
+// was, and a noisy one joins it if its own range allows.
+std::vector<ChangePoint> join_changes(std::vector<ChangePoint> singles) {
+  std::ranges::stable_sort(singles, {}, [](const ChangePoint& one) { return one.latest - one.earliest; });
+  std::vector<ChangePoint> joined;
+  for (const ChangePoint& single : singles) {
+    const Shift& shift = single.shifts.front();
+    const auto host = std::ranges::find_if(joined, [&](const ChangePoint& change) {
+      return change.point >= single.earliest && change.point <= single.latest &&
+             std::ranges::count(change.shifts, shift.metric, &Shift::metric) == 0;
+    });
+    if (host == joined.end()) {
+      joined.push_back(single);
+    } else {
+      host->shifts.insert(std::ranges::upper_bound(host->shifts, shift.metric, {}, &Shift::metric), shift);
+    }
+  }
+  std::ranges::sort(joined, {}, &ChangePoint::point);
+  return joined;
+}
+
+bool reaches_accepted_level(const ChangePoint& change, const Acceptance& acceptance,
+                            const Judgement& judgement) {
+  return std::ranges::all_of(change.shifts, [&](const Shift& shift) {
+    if (!shift.worse || !kTrackedMetrics[shift.metric].decides) return true;
+    const std::optional<double>& accepted = acceptance.level[shift.metric];
+    const double noise = judgement.tracks[shift.metric].levels[shift.level].noise;
+    return accepted && std::abs(shift.after - *accepted) <= std::max(4 * noise, 0.01 * *accepted);
+  });
+}
+
+void apply_acceptance(const Acceptance& acceptance, const Series& series, Judgement& judgement) {
+  for (ChangePoint& change : judgement.changes) {
+    for (size_t point = change.earliest; point <= change.latest; ++point) {
+      if (!is_same_commit(series.points[point].commit.id, acceptance.commit)) continue;
+      change.accepted = acceptance.note;
+      return;
+    }
+  }
+  const auto next = std::ranges::find_if(judgement.changes, [&](const ChangePoint& change) {
+    return change.is_regression() &&
+           series.points[change.latest].commit.time_s > acceptance.branch_time_s;
+  });
+  if (next != judgement.changes.end() && reaches_accepted_level(*next, acceptance, judgement)) {
+    next->accepted = acceptance.note;
+  }
+}
+
+}  // namespace
+
+bool ChangePoint::is_regression() const {
+  return std::ranges::any_of(shifts, [](const Shift& shift) {
+    return shift.worse && kTrackedMetrics[shift.metric].decides;
+  });
+}
+
+std::string_view name_of(SeriesStatus status) {
+  static constexpr std::array<std::string_view, 6> kNames{"regressed", "suspect", "accepted",
+                                                          "improved",  "steady",  "too-short"};
+  return kNames[static_cast<size_t>(status)];
+}
+
+MetricTrack track_metric(const Series& series, size_t metric, std::optional<double> smallest_fraction) {
+  MetricTrack track;
+  for (size_t point = 0; point < series.points.size(); ++point) {
+    if (const std::optional<double>& value = series.points[point].figures[metric]) {
+      track.points.push_back(point);
+      track.values.push_back(*value);
+    }
+  }
+  track.levels = find_levels(track.values, smallest_shift_of(series, metric, smallest_fraction));
+  return track;
+}
+
+Judgement judge(const Series& series, std::optional<double> smallest_fraction) {
+  Judgement judgement;
+  for (size_t metric = 0; metric < kTrackedMetrics.size(); ++metric) {
+    judgement.tracks[metric] = track_metric(series, metric, smallest_fraction);
+  }
+  judgement.changes = join_changes(changes_of_each_metric(series, judgement));
+  for (const Acceptance& acceptance : series.acceptances) apply_acceptance(acceptance, series, judgement);
+  judgement.standing = standing_of(series, judgement);
+  return judgement;
+}
+
+}  // namespace stepscope

@@ -1,0 +1,101 @@
+#include "history/run_entry.h"
+
+#include <bit>
+#include <cmath>
+#include <map>
+
+#include "base/error.h"
+#include "base/json.h"
+#include "history/packing.h"
+#include "summary/summary_format.h"
+
+namespace stepscope {
+namespace {
+
+static_assert(std::endian::native == std::endian::little);
+static_assert(kBudgetMetrics.size() == kTrackedBudgetKeys.size());
+
+struct KernelTotals {
+  ListedKernel listed;
+  double ns = 0;
+  double calls_with_occupancy = 0;
+  double occupancy_sum = 0;
+};
+
+std::map<std::string_view, KernelTotals> totals_by_name(const RunSummary& summary) {
+  std::map<std::string_view, KernelTotals> totals;
+  for (const KernelSummary& kernel : summary.kernels) {
+    KernelTotals& total = totals[kernel.name];
+    total.listed.name = kernel.short_name;
+    total.listed.calls += kernel.calls;
+    total.listed.registers = std::max(total.listed.registers, kernel.registers);
+    total.ns += kernel.ns;
+    total.calls_with_occupancy += kernel.occupancy ? kernel.calls : 0;
+    total.occupancy_sum += kernel.occupancy.value_or(0) * kernel.calls;
+  }
+  return totals;
+}
+
+double to_thousandths(double value) {
+  return std::round(value * 1000) / 1000;
+}
+
+}  // namespace
+
+RunRecord record_of(const RunSummary& summary, CommitInfo commit) {
+  RunRecord run{std::move(commit), content_hash(summary_to_json(summary))};
+  for (size_t index = 0; index < kTrackedMetrics.size(); ++index) {
+    const auto metric = metric_with_key(kTrackedMetrics[index].key);
+    if (metric && summary.series(*metric)) run.figures[index] = summary.series(*metric)->median;
+  }
+  for (size_t part = 0; part < kBudgetMetrics.size(); ++part) {
+    if (const MetricSeries* series = summary.series(kBudgetMetrics[part])) {
+      run.figures[kTrackedMetrics.size() + part] = series->mean;
+    }
+  }
+  if (!summary.has_steps()) {
+    for (const KernelSummary& kernel : summary.kernels) {
+      run.figures[kKernelTimeMetric] = run.figures[kKernelTimeMetric].value_or(0) + kernel.ns;
+      run.figures[kDispatchMetric] = run.figures[kDispatchMetric].value_or(0) + kernel.calls;
+    }
+  }
+  return run;
+}
+
+RunDetails details_of(const RunSummary& summary) {
+  Json list = Json::array();
+  std::string times;
+  for (const auto& [name, total] : totals_by_name(summary)) {
+    const Json occupancy = total.calls_with_occupancy > 0
+                               ? Json(to_thousandths(total.occupancy_sum / total.calls_with_occupancy))
+                               : Json();
+    list.push_back(Json::array({content_hash(name), total.listed.name, to_thousandths(total.listed.calls),
+                    or_null(total.listed.registers), occupancy}));
+    const auto bytes = std::bit_cast<std::array<char, sizeof(float)>>(static_cast<float>(total.ns));
+    times.append(bytes.data(), bytes.size());
+  }
+  return {encode_summary(summary), pack_text(dump_json(list, -1)), std::move(times)};
+}
+
+std::vector<ListedKernel> load_kernel_list(const HistoryReader& history, int64_t list_hash) {
+  const std::string text = unpack_text(history.kernel_list(list_hash), history.file());
+  std::vector<ListedKernel> kernels;
+  try {
+    for (const Json& row : parse_json(text, history.file())) {
+      ListedKernel& kernel = kernels.emplace_back(ListedKernel{row.at(0), row.at(1), row.at(2)});
+      if (!row.at(3).is_null()) kernel.registers = row[3].get<int32_t>();
+      if (!row.at(4).is_null()) kernel.occupancy = row[4].get<double>();
+    }
+  } catch (const Json::exception&) {
+    throw Error(history.file(), "holds a damaged list of kernels");
+  }
+  return kernels;
+}
+
+std::optional<RunSummary> load_summary(const HistoryReader& history, int64_t run_id) {
+  const std::optional<RunDetails> details = history.details(run_id);
+  if (!details) return std::nullopt;
+  return decode_summary(details->summary, history.file());
+}
+
+}  // namespace stepscope

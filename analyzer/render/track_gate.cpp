@@ -1,0 +1,124 @@
+#include "render/track_gate.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/escape.h"
+#include "base/units.h"
+#include "render/track_cause.h"
+
+namespace stepscope {
+namespace {
+
+std::string_view gate_headline(const GateResult& result) {
+  if (result.verdict == Verdict::kRegressed) return "🔴 Regressed";
+  if (result.verdict == Verdict::kImproved) return "🟢 Improved";
+  if (result.verdict == Verdict::kInconclusive) return "⚪ Undecided";
+  const auto is_accepted = [](const GatedMetric& metric) { return metric.gates && metric.accepted; };
+  return std::ranges::any_of(result.metrics, is_accepted) ? "🟡 Accepted" : "🟢 No regression";
+}
+
+std::string gated_outcome(const GatedMetric& metric) {
+  if (metric.verdict == Verdict::kInconclusive) return "";
+  if (metric.verdict == Verdict::kSame) return "same";
+  if (!metric.gates) return metric.verdict == Verdict::kRegressed ? "higher (not gated)" : "lower";
+  return metric.accepted ? "accepted" : std::string(name_of(metric.verdict));
+}
+
+std::string gated_limit(const GatedMetric& metric) {
+  return metric.margin ? format_metric(metric.metric, metric.baseline.level + *metric.margin, "") : "";
+}
+
+Table gated_metric_table(const GateResult& result) {
+  Table table({{"Per step", ColumnKind::kLabel}, {"Base"}, {"This run"}, {"Change"}, {"Limit"},
+               {"Result", ColumnKind::kLabel}});
+  for (const GatedMetric& metric : result.metrics) {
+    table.add_row({capitalized_label(metric.metric),
+                   format_metric(metric.metric, metric.baseline.level, ""),
+                   format_metric(metric.metric, metric.value, ""),
+                   format_shift(metric.baseline.level, metric.value),
+                   metric.gates ? gated_limit(metric) : "", gated_outcome(metric)});
+  }
+  return table;
+}
+
+std::string gate_basis(const GateResult& result) {
+  const Baseline& baseline = result.metrics.front().baseline;
+  return fmt::format("The base is the median of {}{}, whose level has held since {}.",
+                     count_of(baseline.runs, "recent run"),
+                     result.base_branch.empty() ? "" : " on " + result.base_branch,
+                     short_commit(baseline.since));
+}
+
+std::string junit_failure(const GateResult& result, const GatedMetric& metric) {
+  const std::string message = fmt::format(
+      "{} is {} ({}), beyond the limit of {}", capitalized_label(metric.metric),
+      format_metric(metric.metric, metric.value, ""),
+      format_shift(metric.baseline.level, metric.value), gated_limit(metric));
+  const bool has_kernels = result.cause && !result.cause->kernels.empty();
+  const std::string kernels = has_kernels ? blamed_kernel_table(*result.cause).text({.columns = 200}, 0) : "";
+  return fmt::format(R"(<failure type="regression" message="{}">{}</failure>)", markup_text(message),
+                     markup_text(kernels));
+}
+
+}  // namespace
+
+std::string gate_markdown(const GateResult& result, const std::string& accept_command) {
+  std::string text = fmt::format("### {}: {}\n\n{}\n", gate_headline(result),
+                                 markdown_text(result.series.label()), markdown_text(result.reason));
+  if (!result.metrics.empty()) text += "\n" + gated_metric_table(result).markdown();
+  std::vector<std::string> remarks;
+  if (const std::optional<Cause>& cause = result.cause) {
+    if (!cause->kernels.empty()) {
+      text += "\n" + blamed_kernel_table(*cause).markdown();
+    } else if (!cause->explanation.empty()) {
+      remarks.push_back(cause->explanation);
+    }
+    for (const std::string& finding : cause->new_findings) remarks.push_back("New finding: " + finding);
+  }
+  remarks.insert(remarks.end(), result.notes.begin(), result.notes.end());
+  if (!result.metrics.empty()) remarks.push_back(gate_basis(result));
+  if (!remarks.empty()) text += "\n";
+  for (const std::string& remark : remarks) text += "- " + markdown_text(remark) + "\n";
+  if (result.verdict == Verdict::kRegressed) {
+    // Indented rather than fenced, since nothing on one line can end such a block.
+    text += fmt::format("\nIf this is intended, accept it:\n\n    {}\n", terminal_text(accept_command));
+  }
+  return text;
+}
+
+std::string gate_junit(const GateResult& result) {
+  const std::string suite = markup_text(result.series.label());
+  std::string cases;
+  size_t tests = 0;
+  size_t failures = 0;
+  size_t skipped = 0;
+  const auto add_case = [&](std::string_view name, const std::string& body) {
+    cases += fmt::format("    <testcase classname=\"{}\" name=\"{}\" time=\"0\">{}</testcase>\n", suite, name, body);
+    ++tests;
+  };
+  const auto skip = [&](std::string_view name, const std::string& why) {
+    add_case(name, fmt::format(R"(<skipped message="{}"/>)", markup_text(why)));
+    ++skipped;
+  };
+  for (const GatedMetric& metric : result.metrics) {
+    if (!metric.gates) continue;
+    const std::string_view name = kTrackedMetrics[metric.metric].label;
+    const bool fails = metric.verdict == Verdict::kRegressed && !metric.accepted;
+    if (metric.verdict == Verdict::kInconclusive) {
+      skip(name, result.reason);
+    } else {
+      add_case(name, fails ? junit_failure(result, metric) : "");
+    }
+    failures += fails ? 1 : 0;
+  }
+  if (tests == 0) skip("gate", result.reason);
+  return fmt::format(
+      "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n"
+      "  <testsuite name=\"{}\" tests=\"{}\" failures=\"{}\" errors=\"0\" skipped=\"{}\">\n{}"
+      "  </testsuite>\n</testsuites>\n",
+      suite, tests, failures, skipped, cases);
+}
+
+}  // namespace stepscope
