@@ -109,7 +109,7 @@ std::string read_text_file(const std::filesystem::path& file) {
     throw Error(file, "is a workbook or an archive; save the sheet as CSV");
   }
   std::string text = decode_text(std::move(bytes), file);
-  if (text.find('\0') != std::string::npos) throw Error(file, "is not text: it holds NUL bytes");
+  if (std::ranges::count(text, '\0') > 0) throw Error(file, "is not text: it holds NUL bytes");
   if (text.starts_with(kByteOrderMark)) text.erase(0, kByteOrderMark.size());
   return text;
 }

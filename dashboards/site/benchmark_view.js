@@ -10,7 +10,8 @@ function changeList(benchmark, allSeries) {
       (change) => ({ series, change, position: series.commits[change.point] })))
     .sort((one, other) => other.position - one.position);
   if (!items.length) return card("Changes", el("p.quiet", "No lasting change."));
-  const columns = [["Status"], ["Commit"], ["Series", ".wide"], ["Change"], ["Cause", ".kernel.wide"]];
+  const columns = [["Status"], ["Commit"], ["Series", ".wide"], ["Change"],
+    ["Cause", ".kernel.wide"]];
   return card("Changes", truncatedTable(columns, items, ({ series, change, position }) => {
     const id = benchmark.ids[position];
     const [{ metric, before, after, worse }] = change.shifts;
@@ -18,7 +19,8 @@ function changeList(benchmark, allSeries) {
     return [
       statusBadge(changeStatus(change)),
       [selectButton(el("code", shortCommit(id)), { series: series.key, change: id }),
-        el("span.quiet", ` ${formatDate(benchmark.times[position])} `), benchmark.messages[position]],
+        el("span.quiet", ` ${formatDate(benchmark.times[position])} `),
+        benchmark.messages[position]],
       [swatch(series.color), series.label],
       [`${benchmark.site.metrics[metric].label} `, changeText(before, after, worse)],
       kernel && [el("code", kernel.name), el("div.quiet", kernel.cause)],
@@ -35,8 +37,9 @@ function findingList(series) {
 function comparisonForm(benchmark) {
   const suggestions = el("datalist", { id: "commits" });
   // Thousands of options would slow the page down, so they wait until they are wanted.
-  const focus = () => suggestions.children.length || fill(suggestions, benchmark.ids.map(
-    (id, position) => el("option", { value: shortCommit(id) }, benchmark.messages[position])).reverse());
+  const focus = () => suggestions.children.length || fill(suggestions, benchmark.ids
+    .map((id, position) => el("option", { value: shortCommit(id) }, benchmark.messages[position]))
+    .reverse());
   const commit = (name, label) => el("input", {
     name, placeholder: label, "aria-label": label, list: "commits", required: "", focus,
     autocomplete: "off",
@@ -102,7 +105,8 @@ class BenchmarkView {
 
   budgetChart(series) {
     const lines = this.benchmark.site.budget_labels
-      .map((label, part) => ({ series, label, color: `budget-${part}`, values: series.budget[part] }))
+      .map((label, part) =>
+        ({ series, label, color: `budget-${part}`, values: series.budget[part] }))
       .filter(({ values }) => values && values.some(Boolean));
     return lines.length > 0 && this.timeline.addChart(
       { title: `Time budget of ${series.label}`, format: formatDuration, stacked: true, lines });
@@ -140,9 +144,8 @@ class BenchmarkView {
       this.form.elements.series.value = series.key;
       fill(this.tables, kernels && kernelTable(series, kernels), findingList(series));
     }
-    if (this.hasChanged("details", series.key, ["change", "base", "new"].map((n) => route.get(n)))) {
-      this.showDetails(series, route, kernels);
-    }
+    const selected = ["change", "base", "new"].map((name) => route.get(name));
+    if (this.hasChanged("details", series.key, selected)) this.showDetails(series, route, kernels);
   }
 
   showDetails(series, route, kernels) {

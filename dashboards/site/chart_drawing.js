@@ -88,9 +88,8 @@ function commitAxis(benchmark) {
     afterBuildTicks(axis) {
       const step = Math.ceil((axis.max - axis.min) / Math.max(1, axis.chart.width / 130));
       axis.ticks = [];
-      for (let value = Math.round(axis.min) + Math.floor(step / 2); value < axis.max; value += step) {
-        axis.ticks.push({ value });
-      }
+      const first = Math.round(axis.min) + Math.floor(step / 2);
+      for (let value = first; value < axis.max; value += step) axis.ticks.push({ value });
     },
     ticks: {
       color: themeColor("quiet"), maxRotation: 0, autoSkip: false,

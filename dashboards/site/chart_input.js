@@ -6,7 +6,8 @@ const DRAG_PIXELS = 6;
 function listenToPointer(plot, chart, timeline) {
   let pressedAt = null;
   const pixelOf = (event) => event.clientX - plot.getBoundingClientRect().left;
-  const isDrag = (event) => pressedAt !== null && Math.abs(pixelOf(event) - pressedAt) > DRAG_PIXELS;
+  const isDrag = (event) =>
+    pressedAt !== null && Math.abs(pixelOf(event) - pressedAt) > DRAG_PIXELS;
   const release = () => {
     pressedAt = null;
     chart.showDrag(null);

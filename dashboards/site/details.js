@@ -5,8 +5,8 @@
 
 const METRIC_COLUMNS = [["Per step"], ["Before", ".number"], ["After", ".number"],
   ["Change", ".number"]];
-const KERNEL_COLUMNS = [["Kernel", ".kernel"], ["Before", ".number.wide"], ["After", ".number.wide"],
-  ["Per step", ".number"], ["What changed"]];
+const KERNEL_COLUMNS = [["Kernel", ".kernel"], ["Before", ".number.wide"],
+  ["After", ".number.wide"], ["Per step", ".number"], ["What changed"]];
 
 function changeStatus(change) {
   if (!change.shifts.some((shift) => shift.worse)) return "improved";
@@ -76,7 +76,8 @@ function changeDetails(benchmark, series, change, kernels) {
 
 function kernelDifference(before, after) {
   if (!before || !after) return before ? "gone" : "new";
-  const fields = [["calls", formatNumber], ["registers", formatNumber], ["occupancy", formatPercent]];
+  const fields = [["calls", formatNumber], ["registers", formatNumber],
+    ["occupancy", formatPercent]];
   return fields
     .filter(([key]) => before[key] !== after[key] && before[key] !== null && after[key] !== null)
     .map(([key, format]) => `${key} ${format(before[key])} → ${format(after[key])}`)

@@ -1,6 +1,6 @@
 "use strict";
-/* global card, currentRoute, el, fill, formatDuration, formatNumber, formatPercent, linkTo, sparkline,
-   table */
+/* global card, currentRoute, el, fill, formatDuration, formatNumber, formatPercent, linkTo,
+   sparkline, table */
 /* exported kernelLink, truncatedTable, kernelTable */
 
 function kernelLink(series, kernels, identity, text) {
@@ -26,7 +26,7 @@ function truncatedTable(columns, items, cellsOf) {
 // The last commit's kernels, most time first, and then those that have gone.
 function kernelTable(series, kernels) {
   const last = kernels.points.length - 1;
-  const recent = Array.from({ length: Math.min(100, last + 1) }, (_, back) => last - back).reverse();
+  const recent = [...kernels.points.keys()].slice(-100);
   const items = kernels.identities
     .map((name, identity) => kernels.at(last, identity) || { name, identity, ns: null })
     .sort((one, other) => other.ns - one.ns);

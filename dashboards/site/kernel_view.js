@@ -5,7 +5,8 @@
 
 // The commits at which a kernel appeared, went, or changed its name or resources.
 function kernelMilestones(benchmark, series, history) {
-  const describe = (kernel) => (kernel ? `${kernel.name} ${kernel.registers} ${kernel.occupancy}` : "");
+  const describe = (kernel) =>
+    (kernel ? `${kernel.name} ${kernel.registers} ${kernel.occupancy}` : "");
   const rows = history.flatMap((kernel, point) => {
     if (describe(kernel) === describe(history[point - 1])) return [];
     const position = series.commits[point];

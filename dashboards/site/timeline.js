@@ -38,7 +38,8 @@ class Timeline {
           () => this.setRange(this.lastPosition - 49, this.lastPosition)),
         button("All", "All commits", () => this.setRange(0, this.lastPosition))),
       this.caption,
-      el("span.quiet.wide", "Drag to zoom · click a commit, shift-click another · keys ← → Enter + −"));
+      el("span.quiet.wide",
+        "Drag to zoom · click a commit, shift-click another · keys: ← → Enter + −"));
   }
 
   addChart(spec) {
@@ -92,8 +93,9 @@ class Timeline {
   openCommit(series, position, extend) {
     const point = series.pointAt.get(position);
     const before = series.commits[point > 0 ? point - 1 : Math.min(1, series.commits.length - 1)];
-    const other = extend && this.selection.length ? this.selection[this.selection.length - 1] : before;
-    const [base, latest] = [other, position].sort((a, b) => a - b).map((at) => this.benchmark.ids[at]);
+    const [other = before] = extend ? this.selection.slice(-1) : [];
+    const [base, latest] = [other, position]
+      .sort((a, b) => a - b).map((at) => this.benchmark.ids[at]);
     go({ ...NO_SELECTION, series: series.key, base, new: latest });
   }
 }

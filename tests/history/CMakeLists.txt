@@ -1,0 +1,1 @@
+stepscope_add_tests(history LIBRARIES stepscope_history NEEDS stepscope)

@@ -1,0 +1,132 @@
+#include <fmt/format.h>
+
+#include "base/files.h"
+#include "history/tracked_history.h"
+
+namespace stepscope::test {
+namespace {
+
+using testing::AllOf;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::Not;
+
+class TrackGate : public TrackedHistory {
+ protected:
+  ProcessResult check(const StagedJob& job, Words flags = {}, const Words& environment = {}) {
+    flags.insert(flags.begin(), {record(job), "--name", "bert"});
+    return track("check", flags, environment);
+  }
+
+  const StagedJob spilling{.softmax_ns = 1'600'000, .softmax_registers = 96};
+};
+
+TEST_F(TrackGate, ChangesNameTheFirstCommitAndTheKernel) {
+  add({}, 3);
+  add({.softmax_ns = 5'000'000});
+  add({}, 5);
+  add(spilling, 5, {"--message", "Unroll \x1b[31m<b>"});
+  const Json found = changes()["changes"];
+  ASSERT_THAT(texts_of(found, "metric"), ElementsAre("wall_ns", "kernel_ns"));
+  EXPECT_THAT(texts_of(found, "commit"), ElementsAre("c9", "c9"));
+  EXPECT_NEAR(found[1]["before"].get<double>(), 6e6, 3e3);
+  EXPECT_NEAR(found[1]["after"].get<double>(), 6.6e6, 3e3);
+  ASSERT_THAT(texts_of(found[1]["kernels"], "name"), ElementsAre("softmax_rows"));
+  EXPECT_THAT(found[1]["kernels"][0]["cause"].get<std::string>(), HasSubstr("registers 32 -> 96"));
+  EXPECT_THAT(track("changes").out, AllOf(HasSubstr("Regressed at c9"), HasSubstr("+10%"), Not(HasSubstr("\x1b"))));
+  EXPECT_THAT(track("changes", {"--markdown"}).out, HasSubstr("&lt;b&gt;"));
+  EXPECT_TRUE(changes({"--min-change", "15"})["changes"].empty());
+}
+
+TEST_F(TrackGate, JudgesAgainstTheLatestLevel) {
+  add({.softmax_ns = 3'000'000}, 9);
+  add({}, 6);
+  EXPECT_EQ(check({}).status, 0);
+  EXPECT_THAT(check({.softmax_ns = 500'000}).out, HasSubstr("Improved"));
+  const ProcessResult result = check(spilling, {"--junit", "gate.xml"});
+  EXPECT_EQ(result.status, 1);
+  EXPECT_THAT(result.out, AllOf(HasSubstr("kernel time +10%"), HasSubstr("softmax\\_rows"), HasSubstr("track accept")));
+  EXPECT_THAT(read_file(folder / "gate.xml"), AllOf(HasSubstr(R"(tests="2" failures="2")"), HasSubstr("32 -&gt; 96")));
+  EXPECT_EQ(check(spilling, {"--min-change", "20"}).status, 0);
+  EXPECT_EQ(check(spilling, {"--metric", "kernels"}).status, 0);
+}
+
+TEST_F(TrackGate, EachMetricHasTheNoiseOfItsOwnHistory) {
+  for (const int64_t host_us : {0, 900, 300, 1200, 100, 700, 1100, 400}) add({.host_work_ns = host_us * 1000});
+  EXPECT_EQ(check({.host_work_ns = 1'500'000}).status, 0);
+  EXPECT_EQ(check({.host_work_ns = 5'000'000}).status, 1);
+  const Json result = parse_json(check({.softmax_ns = 1'100'000}, {"--json"}).out, "stdout");
+  EXPECT_EQ(result["verdict"], "regressed");
+  EXPECT_EQ(result["metrics"]["wall_ns"]["verdict"], "same");
+  EXPECT_EQ(result["metrics"]["kernel_ns"]["new"], 6'100'000);
+}
+
+TEST_F(TrackGate, UsesThePullRequestsBaseBranch) {
+  add({}, 3);
+  add(spilling, 3, {"--branch", "release"});
+  EXPECT_EQ(check(spilling).status, 1);
+  EXPECT_EQ(check(spilling, {}, {"GITHUB_BASE_REF=release"}).status, 0);
+  EXPECT_EQ(check(spilling, {"--base-branch", "unknown"}).status, 3);
+}
+
+TEST_F(TrackGate, SaysWhyItCannotDecide) {
+  const auto expect_undecided = [](const ProcessResult& result, const std::string& reason) {
+    EXPECT_EQ(result.status, 3);
+    EXPECT_THAT(result.out, HasSubstr(reason));
+  };
+  add({}, 2);
+  expect_undecided(check(spilling, {"--junit", "gate.xml"}), "has 2 runs");
+  EXPECT_THAT(read_file(folder / "gate.xml"), HasSubstr(R"(failures="0" errors="0" skipped="2")"));
+  add({});
+  expect_undecided(check({.steps = 2}), "steady step");
+  expect_undecided(check({.gpu = "Other GPU"}), "no runs of bert (Other GPU)");
+  expect_refusal(check({}, {"--junit", history}), {"is an input"});
+}
+
+TEST_F(TrackGate, AnAcceptedCommitStartsANewLevelAtOnce) {
+  add({}, 8);
+  add(spilling);
+  EXPECT_THAT(check(spilling).out, HasSubstr("beyond the limit since commit c8"));
+  ASSERT_EQ(track("accept", {"--commit", "c8", "--note", "Exact softmax"}).status, 0);
+  EXPECT_EQ(check(spilling).status, 0);
+  EXPECT_EQ(check({.softmax_ns = 2'200'000}).status, 1);
+  add(spilling, 3);
+  EXPECT_EQ(changes()["series"][0]["status"], "accepted");
+  ASSERT_EQ(track("accept", {"--commit", "c8", "--revoke"}).status, 0);
+  EXPECT_EQ(changes()["series"][0]["status"], "regressed");
+  expect_refusal(track("accept", {"--commit", "c8", "--revoke"}), {"no acceptance"});
+}
+
+TEST_F(TrackGate, AnAcceptedRunSurvivesASquashedMerge) {
+  add({}, 8);
+  ASSERT_EQ(track("accept", {record(spilling), "--name", "bert", "--commit", "pull"}).status, 0);
+  const ProcessResult accepted = check(spilling, {"--commit", "pull"});
+  EXPECT_EQ(accepted.status, 0);
+  EXPECT_THAT(accepted.out, HasSubstr("Accepted"));
+  EXPECT_EQ(check({.softmax_ns = 2'200'000}, {"--commit", "pull"}).status, 1);
+  add(spilling, 4);
+  EXPECT_EQ(changes()["series"][0]["status"], "accepted");
+  add({}, 4);
+  EXPECT_EQ(check(spilling).status, 1);
+}
+
+TEST_F(TrackedHistory, TheSiteReplacesOnlyItsOwnFiles) {
+  add({}, 1, {"--message", "</script>"});
+  std::filesystem::create_directory(folder / "site");
+  write_file(folder / "site/index.html", "mine");
+  expect_refusal(stepscope({"dashboard", history, "-o", "site"}), {"index.html", "another folder"});
+  std::filesystem::rename(folder / "site/index.html", folder / "site/mine.html");
+  ASSERT_EQ(stepscope({"dashboard", history, "-o", "site"}).status, 0);
+  add({});
+  ASSERT_EQ(stepscope({"dashboard", history, "-o", "site"}).status, 0);
+  EXPECT_EQ(read_file(folder / "site/mine.html"), "mine");
+  size_t data_files = 0;
+  for (const auto& file : std::filesystem::directory_iterator(folder / "site/stepscope-data")) {
+    EXPECT_THAT(read_file(file.path()), Not(HasSubstr("<")));
+    ++data_files;
+  }
+  EXPECT_EQ(data_files, 3);  // The overview, the benchmark and its kernels.
+}
+
+}  // namespace
+}  // namespace stepscope::test
