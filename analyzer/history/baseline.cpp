@@ -9,6 +9,7 @@
 #include "base/quantile.h"
 #include "history/judgement.h"
 #include "history/noise.h"
+#include "stats/student_t.h"
 
 namespace stepscope {
 namespace {
@@ -59,7 +60,8 @@ void measure_noise(Baseline& baseline, const std::map<size_t, RunList, std::grea
     ++levels_used;
     const double level = median_of_runs(runs, metric);
     const double scale = level > 0 && baseline.level > 0 ? baseline.level / level : 1;
-    for (const RunRecord* run : runs) distances.push_back(std::abs(*run->figures[metric] - level) * scale);
+    for (const RunRecord* run : runs)
+      distances.push_back(std::abs(*run->figures[metric] - level) * scale);
   }
   drop_rare_outliers(distances);
   if (distances.size() <= levels_used) return;
@@ -72,7 +74,8 @@ void measure_noise(Baseline& baseline, const std::map<size_t, RunList, std::grea
 
 // An acceptance lapses when the level moves, or when its change is long overdue.
 std::optional<double> pending_accepted_level(const Series& series, size_t start, size_t metric) {
-  const size_t oldest = std::max(start, series.points.size() - std::min(series.points.size(), kLevelRuns));
+  const size_t oldest =
+      std::max(start, series.points.size() - std::min(series.points.size(), kLevelRuns));
   std::optional<double> level;
   for (const Acceptance& acceptance : series.acceptances) {
     if (acceptance.branch_time_s >= series.points[oldest].commit.time_s) {
@@ -85,10 +88,11 @@ std::optional<double> pending_accepted_level(const Series& series, size_t start,
 }  // namespace
 
 double Baseline::margin() const {
-  constexpr double kOneInAThousand = 3.09;
+  constexpr double kShareOnEitherSide = 0.002;
   if (noise_runs < 2) return 0;
-  const double level_uncertainty = std::numbers::pi / 2 / static_cast<double>(runs);  // Of a median.
-  return t_of_normal_score(kOneInAThousand, static_cast<double>(noise_runs - 1)) * noise *
+  const double level_uncertainty =
+      std::numbers::pi / 2 / static_cast<double>(runs);  // Of a median.
+  return two_sided_t(kShareOnEitherSide, static_cast<double>(noise_runs - 1)) * noise *
          std::sqrt(1 + level_uncertainty);
 }
 
@@ -99,7 +103,8 @@ std::optional<Baseline> find_baseline(const Series& series, size_t metric) {
   std::map<size_t, RunList, std::greater<>> levels;
   for (size_t index = series.runs.size(); index-- > 0;) {
     if (!series.runs[index].figures[metric]) continue;
-    levels[*std::prev(starts.upper_bound(series.point_of_run[index]))].push_back(&series.runs[index]);
+    levels[*std::prev(starts.upper_bound(series.point_of_run[index]))].push_back(
+        &series.runs[index]);
   }
   auto [start, recent] = *levels.begin();
   recent.resize(std::min(recent.size(), kLevelRuns));

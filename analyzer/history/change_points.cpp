@@ -2,11 +2,13 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 #include <set>
 #include <tuple>
 
 #include "base/quantile.h"
 #include "history/noise.h"
+#include "stats/student_t.h"
 
 namespace stepscope {
 namespace {
@@ -64,7 +66,8 @@ double longest_outlier_burst(std::span<const double> values, std::span<const dou
 // The best of many tries scores higher by chance, so a longer series needs more evidence.
 double t_needed_among(size_t values) {
   const auto count = static_cast<double>(std::max(values, 2 * kLastingPoints));
-  return t_of_normal_score(3.0 + 0.27 * std::log(count), count - 2);
+  const double normal_score = 3.0 + 0.27 * std::log(count);
+  return two_sided_t(std::erfc(normal_score / std::numbers::sqrt2), count - 2);
 }
 
 class Segmentation {
@@ -207,14 +210,16 @@ class Segmentation {
     const size_t end = bounds_[bound + 1];
     const double before = cleaned_.front() + sums_.mean(begin, bounds_[bound]);
     const double after = cleaned_.front() + sums_.mean(bounds_[bound], end);
-    const double scatter = sums_.scatter(begin, bounds_[bound]) + sums_.scatter(bounds_[bound], end);
+    const double scatter =
+        sums_.scatter(begin, bounds_[bound]) + sums_.scatter(bounds_[bound], end);
     const double variance = std::max(scatter / (end - begin - 2), noise_ * noise_ / 4);
     const double cap = std::max(9 * variance, (after - before) * (after - before));
     const auto misfit = [&](double residual) { return std::min(residual * residual, cap); };
     std::vector<double> weights{0};
     for (size_t at = begin + kLastingPoints; at + kLastingPoints < end; ++at) {
-      weights.push_back(weights.back() + (misfit(scaled_[at] - after) - misfit(scaled_[at] - before)) /
-                                             (2 * variance));
+      weights.push_back(weights.back() +
+                        (misfit(scaled_[at] - after) - misfit(scaled_[at] - before)) /
+                            (2 * variance));
     }
     const double peak = std::ranges::max(weights);
     double total = 0;

@@ -37,8 +37,4 @@ std::vector<double> without_outliers(std::span<const double> values) {
   return cleaned;
 }
 
-double t_of_normal_score(double z, double degrees_of_freedom) {
-  return std::sqrt(degrees_of_freedom * std::expm1(z * z / (degrees_of_freedom - 0.5)));
-}
-
 }  // namespace stepscope

@@ -16,7 +16,4 @@ double neighbour_noise(std::span<const double> values);
 // A Hampel filter: points far from the running median are replaced by it.
 std::vector<double> without_outliers(std::span<const double> values);
 
-// The Student's t with about the tail probability of a normal score (Wallace, 1959).
-double t_of_normal_score(double z, double degrees_of_freedom);
-
 }  // namespace stepscope
