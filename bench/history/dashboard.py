@@ -1,6 +1,6 @@
 """Times `stepscope dashboard` and its pages on 100 benchmarks of 2,000 commits.
 
-usage: PYTHONPATH=tests/dashboard dashboard.py STEPSCOPE RUN OTHER_RUN [--keep FOLDER]
+usage: python3 -m bench.history.dashboard STEPSCOPE RUN OTHER_RUN [--keep FOLDER]
 
 Each benchmark repeats the two runs with 1% of noise, and switches between them at three commits.
 Only the commits near a switch and the last one get a copy of the summary, which saves gigabytes
@@ -18,7 +18,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from browser import Browser, find_chromium
+from tests.dashboard.browser import Browser, find_chromium
 
 BENCHMARKS = 100
 COMMITS = 2000

@@ -20,7 +20,8 @@ using testing::HasSubstr;
 
 TEST_F(TrackedHistory, StoresTheFiguresOfAStep) {
   ASSERT_EQ(track("add", {record({}), "--name", "bert", "--commit", "a"}).status, 0);
-  EXPECT_THAT(query("SELECT printf('%d %d %d %d', kernel_ns, kernels, syncs, budget_kernels_ns) FROM results"),
+  EXPECT_THAT(query("SELECT printf('%d %d %d %d', kernel_ns, kernels, syncs, budget_kernels_ns) "
+                    "FROM results"),
               ElementsAre("6000000 3 1 6000000"));
 }
 
@@ -29,7 +30,8 @@ TEST_F(TrackedHistory, AddingTheSameRunAgainChangesNoByte) {
   ASSERT_EQ(track("add", {run, "--name", "bert", "--commit", "a"}).status, 0);
   const std::string before = read_file(history);
   std::filesystem::copy(run, folder / "copy.db");
-  EXPECT_THAT(track("add", {"copy.db", "--name", "bert", "--commit", "a"}).out, HasSubstr("Already"));
+  EXPECT_THAT(track("add", {"copy.db", "--name", "bert", "--commit", "a"}).out,
+              HasSubstr("Already"));
   EXPECT_EQ(read_file(history), before);
 
   ASSERT_EQ(track("add", {record({.softmax_ns = 2}), "--name", "bert", "--commit", "a"}).status, 0);
@@ -45,7 +47,8 @@ TEST_F(TrackedHistory, GpusBackendsAndBranchesStayApart) {
   const Json found = changes();
   EXPECT_TRUE(found["changes"].empty());
   EXPECT_THAT(integers_of(found["series"], "commits"), ElementsAre(4, 4, 4));
-  EXPECT_THAT(integers_of(changes({"--branch", "experiment"})["series"], "commits"), ElementsAre(5));
+  EXPECT_THAT(integers_of(changes({"--branch", "experiment"})["series"], "commits"),
+              ElementsAre(5));
 }
 
 TEST_F(TrackedHistory, TwentyWritersAtOnceLoseNothing) {
@@ -57,7 +60,8 @@ TEST_F(TrackedHistory, TwentyWritersAtOnceLoseNothing) {
     });
   }
   for (auto& writer : writers) EXPECT_EQ(writer.get().err, "");
-  EXPECT_THAT(query("SELECT count(DISTINCT commit_id) FROM runs JOIN summaries ON run_id = id"), ElementsAre("20"));
+  EXPECT_THAT(query("SELECT count(DISTINCT commit_id) FROM runs JOIN summaries ON run_id = id"),
+              ElementsAre("20"));
 }
 
 TEST_F(TrackedHistory, AKilledWriterLeavesTheFileWhole) {
@@ -100,7 +104,8 @@ TEST_F(TrackedHistory, HistoriesMergeInOrderOfTimeAndOnlyOnce) {
 TEST_F(TrackedHistory, LeavesOtherFilesAlone) {
   const std::string run = record({});
   const std::string recording = read_file(run);
-  expect_refusal(stepscope({"track", "add", run, run, "--name", "x", "--commit", "a"}), {"not a Stepscope history"});
+  expect_refusal(stepscope({"track", "add", run, run, "--name", "x", "--commit", "a"}),
+                 {"not a Stepscope history"});
   EXPECT_EQ(read_file(run), recording);
   expect_refusal(track("changes"), {"history.db", "No such file"});
   expect_refusal(track("add", {run, "--name", "x"}), {"--commit"});
@@ -113,26 +118,54 @@ TEST_F(TrackedHistory, LeavesOtherFilesAlone) {
 
 TEST_F(TrackedHistory, CommitDetailsComeFromFlagsThenCiThenGit) {
   if (!find_on_path("git")) GTEST_SKIP() << "no git";
-  const ProcessOptions inside{{"GIT_COMMITTER_DATE=2024-01-31T09:30:00Z", "GIT_DIR", "GIT_INDEX_FILE"}, folder.path()};
+  const ProcessOptions inside{
+      {"GIT_COMMITTER_DATE=2024-01-31T09:30:00Z", "GIT_DIR", "GIT_INDEX_FILE"}, folder.path()};
   run_process({"git", "init", "-b", "trunk"}, inside);
   run_process({"git", "remote", "add", "origin", "git@example.com:team/model.git"}, inside);
   run_process({"git", "-c", "user.name=Test", "-c", "user.email=test@example.com", "commit",
-               "--allow-empty", "--no-gpg-sign", "-m", "Fuse the softmax"}, inside);
+               "--allow-empty", "--no-gpg-sign", "-m", "Fuse the softmax"},
+              inside);
   const std::string head = run_process({"git", "rev-parse", "HEAD"}, inside).out.substr(0, 40);
   const Words gitlab{"CI_COMMIT_SHA=abc", "CI_COMMIT_REF_NAME=topic", "CI_COMMIT_TITLE=From CI",
                      "CI_COMMIT_TIMESTAMP=2024-02-01T01:00:00+01:00"};
   const std::string run = record({});
   track("add", {run, "--name", "bert"});
   track("add", {run, "--name", "bert"}, gitlab);
-  track("add", {run, "--name", "bert", "--commit", "v2", "--branch", "stable", "--time", "2024-03-01", "--message", "Flag"}, gitlab);
-  EXPECT_THAT(query("SELECT printf('%s|%s|%s|%s', commit_id, branch, time, message) FROM results ORDER BY time"),
-              ElementsAre(head + "|trunk|2024-01-31 09:30:00|Fuse the softmax",
-                          "abc|topic|2024-02-01 00:00:00|From CI", "v2|stable|2024-03-01 00:00:00|Flag"));
-  EXPECT_THAT(query("SELECT repository FROM series"), ElementsAre("https://example.com/team/model"));
+  track("add",
+        {run, "--name", "bert", "--commit", "v2", "--branch", "stable", "--time", "2024-03-01",
+         "--message", "Flag"},
+        gitlab);
+  EXPECT_THAT(
+      query("SELECT printf('%s|%s|%s|%s', commit_id, branch, time, message) FROM results ORDER BY "
+            "time"),
+      ElementsAre(head + "|trunk|2024-01-31 09:30:00|Fuse the softmax",
+                  "abc|topic|2024-02-01 00:00:00|From CI", "v2|stable|2024-03-01 00:00:00|Flag"));
+  EXPECT_THAT(query("SELECT repository FROM series"),
+              ElementsAre("https://example.com/team/model"));
+}
+
+TEST_F(TrackedHistory, TheCiScriptMergesWhenTwoJobsPush) {
+  if (!find_on_path("git")) GTEST_SKIP() << "no git";
+  write_file(folder / "results.csv", "commit,time,value\na,2024-01-02,1\n");
+  const std::string jobs = R"(set -e
+    git init -q --bare remote
+    for job in one two; do git clone -q remote $job; (cd $job; "$0" fetch history.db); done
+    for job in one two; do
+      (cd $job; stepscope track import history.db ../results.csv --name $job; "$0" push history.db)
+    done
+    cd one; "$0" fetch ../history.db)";
+  const std::string path =
+      fmt::format("PATH={}:{}", built_path("bin").string(), std::getenv("PATH"));
+  const ProcessResult result =
+      run_process({"bash", "-c", jobs, source_path("dashboards/ci/stepscope-history")},
+                  {{path, "GIT_DIR", "GIT_INDEX_FILE", "HISTORY_REMOTE"}, folder.path()});
+  ASSERT_EQ(result.status, 0) << result.err;
+  EXPECT_THAT(query("SELECT name FROM results ORDER BY name"), ElementsAre("one", "two"));
 }
 
 TEST(RepositoryAddress, KeepsNoSecretAndNoOtherScheme) {
-  EXPECT_EQ(repository_web_address("https://ci:secret@example.com:8443/a/b.git?token=1"), "https://example.com:8443/a/b");
+  EXPECT_EQ(repository_web_address("https://ci:secret@example.com:8443/a/b.git?token=1"),
+            "https://example.com:8443/a/b");
   EXPECT_EQ(repository_web_address("ssh://git@example.com:22/a/b.git/"), "https://example.com/a/b");
   EXPECT_EQ(repository_web_address("/srv/git/model.git"), "");
   EXPECT_EQ(repository_web_address("javascript://example.com/a"), "");
@@ -143,9 +176,11 @@ TEST_F(TrackedHistory, AKernelKeepsItsIdentityWhenRenumbered) {
   add({.softmax_registers = 64, .softmax_name = "triton_red_fused_softmax_7"});
   add({.softmax_name = "another_kernel"});
   const HistoryReader reader(history);
-  const KernelHistory kernels = follow_kernels(reader, load_series(reader, reader.all_series()[0], ""));
-  EXPECT_THAT(kernels.identity_names, testing::UnorderedElementsAre("sm90_xmma_gemm", "layer_norm",
-                                        "triton_red_fused_softmax_4", "another_kernel"));
+  const KernelHistory kernels =
+      follow_kernels(reader, load_series(reader, reader.all_series()[0], ""));
+  EXPECT_THAT(kernels.identity_names,
+              testing::UnorderedElementsAre("sm90_xmma_gemm", "layer_norm",
+                                            "triton_red_fused_softmax_4", "another_kernel"));
   ASSERT_EQ(kernels.lists.size(), 3);
   EXPECT_EQ(kernels.lists[1].kernels.back().name, "triton_red_fused_softmax_7");
   EXPECT_EQ(kernels.lists[1].identities, kernels.lists[0].identities);
@@ -155,7 +190,10 @@ TEST_F(TrackedHistory, ARunOfBertLargeTakesUnder50Kilobytes) {
   SKIP_WITHOUT_SHARED_DATA();
   add({});
   const auto before = std::filesystem::file_size(history);
-  ASSERT_EQ(track("add", {shared_path("traces/h200/nsys-bert-eager.sqlite.xz"), "--name", "large", "--commit", "a"}).status, 0);
+  ASSERT_EQ(track("add", {shared_path("traces/h200/nsys-bert-eager.sqlite.xz"), "--name", "large",
+                          "--commit", "a"})
+                .status,
+            0);
   EXPECT_LT(std::filesystem::file_size(history) - before, 50'000);
   EXPECT_THAT(query("SELECT kernels FROM results WHERE name = 'large'"), ElementsAre("2502.0"));
 }
