@@ -13,11 +13,13 @@ namespace {
 class TrackAddCommand : public Command {
  public:
   CommandSpec spec() override {
-    CommandSpec spec{.name = "track add",
-                     .position = 51,
-                     .summary = "Store a run's summary under its commit",
-                     .arguments = {history_argument(history_), {"RUN", &run_, "A recording or a trace", "", true}},
-                     .examples = {"stepscope track add history.db run.db --name bert --backend fused"}};
+    CommandSpec spec{
+        .name = "track add",
+        .position = 51,
+        .summary = "Store a run's summary under its commit",
+        .arguments = {history_argument(history_),
+                      {"RUN", &run_, "A recording or a trace", "", true}},
+        .examples = {"stepscope track add history.db run.db --name bert --backend fused"}};
     add_series_arguments(spec, series_, true);
     spec.arguments.insert(
         spec.arguments.end(),
@@ -25,7 +27,8 @@ class TrackAddCommand : public Command {
          {"--branch", &commit_.branch, "Its branch (likewise)", "NAME"},
          {"--time", &commit_.time, "Its time, which orders the commits (likewise, or now)", "TIME"},
          {"--message", &commit_.message, "Its subject (likewise)", "TEXT"},
-         {"--repository-url", &repository_, "Where commits are linked (likewise)", "URL"}});
+         {"--repository-url", &repository_, "Where commits are linked, or none (likewise)",
+          "URL"}});
     steps_.add_to(spec);
     return spec;
   }
@@ -35,8 +38,8 @@ class TrackAddCommand : public Command {
     if (commit.id.empty()) {
       throw Error("neither git nor a CI variable says which commit this is; give --commit");
     }
-    const std::string repository =
-        repository_.empty() ? current_repository_address() : checked_repository_address(repository_);
+    const std::string repository = repository_.empty() ? current_repository_address()
+                                                       : checked_repository_address(repository_);
     const RunSummary summary = summarize_for_history(run_, steps_);
     if (summary.kernels.empty()) throw Error(run_, "has no kernels to track");
     SeriesInfo series = series_of_run(series_, summary);
@@ -60,7 +63,8 @@ class TrackAddCommand : public Command {
 
  private:
   void warn_about(const RunSummary& summary, const SeriesInfo& series) const {
-    if (!summary.damage.empty()) print_diagnostic(fmt::format("{}: the run {}", run_, summary.damage));
+    if (!summary.damage.empty())
+      print_diagnostic(fmt::format("{}: the run {}", run_, summary.damage));
     if (!summary.has_steps()) print_diagnostic(run_ + ": has no steps, so all of it counts as one");
     if (series.gpu.empty()) {
       print_diagnostic(run_ + ": does not name its GPU; give --gpu to keep different ones apart");

@@ -12,11 +12,14 @@ Argument history_argument(std::string& file) {
 
 void add_series_arguments(CommandSpec& spec, SeriesFilter& series, bool needs_name) {
   spec.arguments.push_back({"--name", &series.name,
-                            needs_name ? "The benchmark's name" : "Only this benchmark", "NAME", needs_name});
+                            needs_name ? "The benchmark's name" : "Only this benchmark", "NAME",
+                            needs_name});
   spec.arguments.push_back({"--backend", &series.backend,
-                            needs_name ? "A label for one variant of it" : "Only this backend", "LABEL"});
-  spec.arguments.push_back({"--gpu", &series.gpu,
-                            needs_name ? "The GPU, in place of the one that a run names" : "Only this GPU", "LABEL"});
+                            needs_name ? "A label for one variant of it" : "Only this backend",
+                            "LABEL"});
+  spec.arguments.push_back(
+      {"--gpu", &series.gpu,
+       needs_name ? "The GPU, in place of the one that a run names" : "Only this GPU", "LABEL"});
 }
 
 Argument min_change_argument(std::optional<double>& percent, std::string help) {
@@ -40,8 +43,9 @@ SeriesInfo series_of_run(const SeriesFilter& flags, const RunSummary& summary) {
 
 std::string checked_repository_address(const std::string& flag) {
   std::string address = repository_web_address(flag);
-  if (address.empty() && !flag.empty()) {
-    throw Error("--repository-url needs an address such as https://example.com/team/project");
+  if (address.empty() && !flag.empty() && flag != "none") {
+    throw Error(
+        "--repository-url needs an address such as https://example.com/team/project, or none");
   }
   return address;
 }

@@ -25,7 +25,7 @@ RunSummary summarize_for_history(const std::string& run, const StepArguments& st
 // The GPU is the one that the run names, unless a flag says otherwise.
 SeriesInfo series_of_run(const SeriesFilter& flags, const RunSummary& summary);
 
-// For --repository-url. Throws Error if it is no web address.
+// For --repository-url. "none" gives nothing. Throws Error for any other text that is no address.
 std::string checked_repository_address(const std::string& flag);
 
 }  // namespace stepscope
