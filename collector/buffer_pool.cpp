@@ -10,8 +10,7 @@ namespace stepscope::collector {
 namespace {
 
 constexpr size_t kSmallestBuffer = 8 << 10;
-size_t experiment(const char* n, size_t d) { const char* v = std::getenv(n); return v ? std::atoi(v) : d; }
-const size_t kLargestBuffer = experiment("X_KB", 256) << 10;
+constexpr size_t kLargestBuffer = 256 << 10;
 
 size_t next_buffer_size() {
   constexpr double kWantedLifeNs = 200.0 * kMillisecond;

@@ -12,6 +12,8 @@ namespace stepscope::collector {
 
 // The functions of whichever CUPTI the process has.
 struct CuptiApi {
+  using SwitchCall = CUptiResult (*)(CUpti_CallbackId, uint8_t);
+
   // Throws std::runtime_error if there is none that we can use.
   static CuptiApi load();
 
@@ -32,8 +34,8 @@ struct CuptiApi {
   decltype(&cuptiEnableCallback) enable_callback;
 
   // Null before CUDA 12.5.
-  CUptiResult (*enable_runtime_call)(CUpti_CallbackId, uint8_t);
-  CUptiResult (*enable_driver_call)(CUpti_CallbackId, uint8_t);
+  SwitchCall enable_runtime_call;
+  SwitchCall enable_driver_call;
 };
 
 // What the collector does on entering or leaving a call, besides tracing it.

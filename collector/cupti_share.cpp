@@ -1,5 +1,7 @@
 #include "cupti_share.h"
 
+#include <utility>
+
 #include "guest.h"
 
 namespace stepscope::collector {
@@ -11,6 +13,7 @@ CuptiShare::CuptiShare(SpoolWriter& writer, bool whole_graphs, CUpti_CallbackFun
 }
 
 void CuptiShare::arrange(bool trace) {
+  const bool within_init = std::exchange(is_new_, false);
   if (other_.wants_activity) {
     if (claimed_) hand_over();
     tracer_.follow_clock(other_.clock);
@@ -22,7 +25,7 @@ void CuptiShare::arrange(bool trace) {
     }
     if (trace != tracing_) {
       tracing_ = trace;
-      trace ? tracer_.start() : tracer_.stop();
+      trace ? tracer_.start(within_init) : tracer_.stop();
     }
   }
   arrange_subscription(tracing_);
@@ -43,6 +46,7 @@ void CuptiShare::tend() {
   // Our records must not land in a buffer that it left behind.
   if (other_.receive_buffer != nullptr) cupti_.api.flush_all(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
   other_.wants_activity = false;
+  tracer_.forget_other_client();
 }
 
 void CuptiShare::finish(int64_t limit_ns) {
@@ -61,7 +65,6 @@ void CuptiShare::arrange_subscription(bool watch_syncs) {
   }
   if (subscriber_ == nullptr) {
     if (other_.wants_activity) return;
-    if (std::getenv("X_NOSUB")) return;
     const CUptiResult result = api.subscribe(&subscriber_, on_call_, nullptr);
     if (result != CUPTI_SUCCESS) {
       subscriber_ = nullptr;

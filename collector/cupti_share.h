@@ -16,7 +16,8 @@ class CuptiShare {
   GpuTracer& tracer() { return tracer_; }
   OtherClient& other_client() { return other_; }
 
-  // Traces or not, as far as the other client allows. Throws std::runtime_error.
+  // Traces or not, as far as the other client allows. The first call comes from within cuInit.
+  // Throws std::runtime_error.
   void arrange(bool trace);
 
   // Delivers what is complete, and takes CUPTI back from a client that has finished.
@@ -36,6 +37,7 @@ class CuptiShare {
   CUpti_CallbackFunc on_call_;
   CUpti_SubscriberHandle subscriber_ = nullptr;
   bool watching_syncs_ = false;
+  bool is_new_ = true;
   bool claimed_ = false;
   bool tracing_ = false;
 };

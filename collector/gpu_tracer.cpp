@@ -50,30 +50,48 @@ void GpuTracer::claim() {
   require(cupti_.api.register_callbacks(lend_buffer, receive_buffer), "take our buffers");
 }
 
+// The other client may have instantiated graphs, which CUPTI would now crash on if it traced them
+// whole. What it dropped is not our loss, and it may have reset the correlation ids.
+void GpuTracer::forget_other_client() {
+  std::erase(kinds_, CUPTI_ACTIVITY_KIND_GRAPH_TRACE);
+  size_t its_dropped_records = 0;
+  cupti_.api.dropped_records(nullptr, 0, &its_dropped_records);
+  writer_.add(spool::NewCorrelationIds{});
+}
+
 // Calls go on first and off last, so that all recorded work has its call.
-void GpuTracer::start() {
-  switch_calls(true);
-  for (const CUpti_ActivityKind kind : kinds_) require(cupti_.api.enable(kind), "trace");
+void GpuTracer::start(bool within_init) {
+  const CuptiApi& api = cupti_.api;
+  start_calls(cupti_.runtime_calls, CUPTI_ACTIVITY_KIND_RUNTIME, api.enable_runtime_call,
+              within_init);
+  start_calls(cupti_.driver_calls, CUPTI_ACTIVITY_KIND_DRIVER, api.enable_driver_call, within_init);
+  for (const CUpti_ActivityKind kind : kinds_) require(api.enable(kind), "trace");
+}
+
+// Once CUDA is running, CUPTI 13.0 records nothing for calls that are enabled one by one. Then the
+// whole kind goes on, and the calls that we do not want go off again.
+void GpuTracer::start_calls(const CallTable& calls, CUpti_ActivityKind kind,
+                            CuptiApi::SwitchCall switch_call, bool within_init) {
+  const bool one_by_one = within_init && switch_call != nullptr;
+  if (!one_by_one) require(cupti_.api.enable(kind), "trace calls");
+  for (CUpti_CallbackId id = 1; switch_call != nullptr && id < calls.size(); ++id) {
+    if (calls[id].traced == one_by_one) switch_call(id, one_by_one ? 1 : 0);
+  }
 }
 
 void GpuTracer::stop() {
-  for (const CUpti_ActivityKind kind : kinds_) cupti_.api.disable(kind);
-  switch_calls(false);
+  const CuptiApi& api = cupti_.api;
+  for (const CUpti_ActivityKind kind : kinds_) api.disable(kind);
+  stop_calls(cupti_.runtime_calls, CUPTI_ACTIVITY_KIND_RUNTIME, api.enable_runtime_call);
+  stop_calls(cupti_.driver_calls, CUPTI_ACTIVITY_KIND_DRIVER, api.enable_driver_call);
 }
 
-void GpuTracer::switch_calls(bool on) {
-  const CuptiApi& api = cupti_.api;
-  const auto switch_api = [&](const CallTable& calls, auto* switch_one, CUpti_ActivityKind kind) {
-    if (switch_one == nullptr) {
-      (on ? api.enable : api.disable)(kind);
-      return;
-    }
-    for (CUpti_CallbackId id = 0; id < calls.size(); ++id) {
-      if (calls[id].traced) switch_one(id, on ? 1 : 0);
-    }
-  };
-  switch_api(cupti_.runtime_calls, api.enable_runtime_call, CUPTI_ACTIVITY_KIND_RUNTIME);
-  switch_api(cupti_.driver_calls, api.enable_driver_call, CUPTI_ACTIVITY_KIND_DRIVER);
+void GpuTracer::stop_calls(const CallTable& calls, CUpti_ActivityKind kind,
+                           CuptiApi::SwitchCall switch_call) {
+  for (CUpti_CallbackId id = 1; switch_call != nullptr && id < calls.size(); ++id) {
+    if (calls[id].traced) switch_call(id, 0);
+  }
+  cupti_.api.disable(kind);
 }
 
 void GpuTracer::flush() {
@@ -86,10 +104,7 @@ void GpuTracer::drain(int64_t limit_ns) {
     flush();
     return !has_buffers_out();
   };
-  const int64_t t0 = monotonic_ns();
-  const bool ok = wait_until(all_delivered, limit_ns);
-  if (!ok) cupti_.api.flush_all(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
-  if (std::getenv("X_DEBUG")) warn("drain ", std::to_string(ok) + " us " + std::to_string((monotonic_ns() - t0) / 1000) + " out " + std::to_string(buffers_.lent_count()));
+  if (!wait_until(all_delivered, limit_ns)) cupti_.api.flush_all(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
   count_dropped_records();
 }
 
@@ -114,8 +129,8 @@ ClockMap GpuTracer::clock_map() {
     latest_reading_ = read_both_clocks(other_clock_);
     latest_reading_.ns_per_tick =
         static_cast<double>(latest_reading_.origin_ns - first_reading_.origin_ns) /
-        static_cast<double>(std::max<uint64_t>(
-            1, latest_reading_.origin_ticks - first_reading_.origin_ticks));
+        static_cast<double>(
+            std::max<uint64_t>(1, latest_reading_.origin_ticks - first_reading_.origin_ticks));
   }
   return latest_reading_;
 }

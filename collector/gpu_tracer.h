@@ -19,9 +19,10 @@ class GpuTracer {
 
   // Makes us CUPTI's client, at first and again after another one. Both throw std::runtime_error.
   void claim();
-  void start();
+  void start(bool within_init);
 
   void stop();
+  void forget_other_client();
 
   // Delivers the buffers whose records are complete.
   void flush();
@@ -43,7 +44,10 @@ class GpuTracer {
                              size_t used_bytes);
 
   void require(CUptiResult result, const char* what) const;
-  void switch_calls(bool on);
+  void start_calls(const CallTable& calls, CUpti_ActivityKind kind,
+                   CuptiApi::SwitchCall switch_call, bool within_init);
+  void stop_calls(const CallTable& calls, CUpti_ActivityKind kind,
+                  CuptiApi::SwitchCall switch_call);
   void count_dropped_records();
   ClockMap clock_map();
 

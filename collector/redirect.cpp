@@ -90,7 +90,8 @@ class DynamicTables {
   template <typename Entry>
   const Entry* table(int64_t tag) const {
     const uintptr_t address = value(tag);
-    return reinterpret_cast<const Entry*>(address != 0 && address < bias_ ? address + bias_ : address);
+    return reinterpret_cast<const Entry*>(address != 0 && address < bias_ ? address + bias_
+                                                                          : address);
   }
 
   uintptr_t bias_;
@@ -154,16 +155,13 @@ bool redirect_exports(void* library, std::span<const Redirect> redirects) {
   return rebinding.complete;
 }
 
-bool redirect_import(void* library, const char* name, void* replacement) {
+void redirect_import(void* library, const char* name, void* replacement) {
   const link_map* object = object_of(library);
-  if (object == nullptr) return false;
+  if (object == nullptr) return;
   const PageWriter pages;
-  bool redirected = false;
   DynamicTables(object->l_addr, object->l_ld).for_each_import([&](const char* found, auto* slot) {
-    if (std::strcmp(found, name) != 0) return;
-    if (pages.write(slot, reinterpret_cast<uintptr_t>(replacement))) redirected = true;
+    if (std::strcmp(found, name) == 0) pages.write(slot, reinterpret_cast<uintptr_t>(replacement));
   });
-  return redirected;
 }
 
 }  // namespace stepscope::collector

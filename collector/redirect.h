@@ -18,6 +18,6 @@ struct Redirect {
 bool redirect_exports(void* library, std::span<const Redirect> redirects);
 
 // Sends only `library`'s own calls of the function to the replacement.
-bool redirect_import(void* library, const char* name, void* replacement);
+void redirect_import(void* library, const char* name, void* replacement);
 
 }  // namespace stepscope::collector

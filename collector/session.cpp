@@ -105,8 +105,7 @@ void Session::attach_cuda() {
     warn("another profiler cannot be run in this process while it is being recorded");
   }
   if (void* driver = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD)) {
-    const bool ok = redirect_import(driver, "sched_yield", reinterpret_cast<void*>(&yield_in_driver));
-    if (std::getenv("X_DEBUG")) warn("yield hook ", std::to_string(ok) + " " + share_->cupti().api.library.path);
+    redirect_import(driver, "sched_yield", reinterpret_cast<void*>(&yield_in_driver));
   }
   // After CUPTI has set its own handlers, so that ours runs before them.
   std::atexit(finish_current_session<Ending::kCuda>);
@@ -174,7 +173,7 @@ void Session::reconsider() {
 }
 
 const char* Session::reason_to_pause(int64_t now_ns) {
-  if (writer_.failed()) return "the spool could not be written";
+  if (writer_.has_stopped()) return "the spool could not be written";
   if (cuda_usable_ && share_->other_client().wants_activity) {
     return "another profiler was using CUPTI";
   }
@@ -214,7 +213,7 @@ void Session::mark_tracing(int64_t time_ns, const char* reason) {
 }
 
 void Session::pace() {
-  const int64_t kFlushPeriodNs = (std::getenv("X_MS") ? std::atoi(std::getenv("X_MS")) : 100) * kMillisecond;
+  constexpr int64_t kFlushPeriodNs = 100 * kMillisecond;
   while (ending_reached_ != Ending::kProcess) {
     const int64_t wake_ns =
         monotonic_ns() + std::min(kFlushPeriodNs, schedule_.time_to_next_change_ns(job::now_ns()));

@@ -28,7 +28,7 @@ int create_private_file(const std::string& path) {
   const int low = open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
   if (low < 0 || low > STDERR_FILENO) return low;
   const int high = fcntl(low, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
-  close(low);
+  ::close(low);
   return high;
 }
 
@@ -49,7 +49,7 @@ void SpoolFile::open_segment() {
   if (opened < 0) throw std::runtime_error(path + " cannot be made: " + describe_errno(errno));
   const struct flock whole_file{.l_type = F_WRLCK, .l_whence = SEEK_SET};
   fcntl(opened, F_SETLK, &whole_file);
-  if (descriptor_is_ours()) close(descriptor_);
+  close();
   struct stat status{};
   fstat(opened, &status);
   descriptor_ = opened;
@@ -106,8 +106,8 @@ void SpoolFile::start_segment(int64_t bytes_to_keep) {
   }
 }
 
-void SpoolFile::close_after_fork() const {
-  if (descriptor_is_ours()) close(descriptor_);
+void SpoolFile::close() const {
+  if (descriptor_is_ours()) ::close(descriptor_);
 }
 
 }  // namespace stepscope::collector

@@ -22,8 +22,8 @@ class SpoolFile {
   // Goes on in a new file, and removes the oldest ones until those left fit in `bytes_to_keep`.
   void start_segment(int64_t bytes_to_keep);
 
-  // For a forked child, which must not keep the file's blocks from being freed.
-  void close_after_fork() const;
+  // Tells the converter that nothing more will come. In a forked child, it only lets go.
+  void close() const;
 
  private:
   struct Segment {

@@ -14,13 +14,14 @@ SpoolWriter::SpoolWriter(std::string folder, const spool::Process& process)
 void SpoolWriter::start() {
   start_thread("stepscope-write", [this] {
     try {
-      write_forever();
+      write_until_closed();
     } catch (const std::exception& failure) {
       warn("recording has stopped, and the program runs on: ", failure.what());
-      const std::lock_guard guard(lock_);
-      closed_ = true;
-      failed_ = true;
     }
+    file_.close();
+    const std::lock_guard guard(lock_);
+    closed_ = true;
+    stopped_ = true;
   });
 }
 
@@ -54,7 +55,7 @@ void SpoolWriter::mark_end(bool forever) {
     closed_ = closed_ || forever;
   }
   work_arrived_.notify_one();
-  wait_until([&] { return unwritten_bytes_ == 0 || failed_; }, 5 * kSecond);
+  wait_until([&] { return stopped_ || (!forever && unwritten_bytes_ == 0); }, 5 * kSecond);
 }
 
 bool SpoolWriter::has_room() {
@@ -86,11 +87,12 @@ void SpoolWriter::note_drops() {
          {"disk-too-slow", "Ranges or batches of GPU records were dropped: the disk fell behind."});
 }
 
-void SpoolWriter::write_forever() {
+void SpoolWriter::write_until_closed() {
   constexpr std::chrono::milliseconds kPeriod(50);
   for (std::vector<Task> tasks;; tasks.clear()) {
     {
       std::unique_lock guard(lock_);
+      if (tasks_.empty() && closed_) return;
       if (tasks_.empty()) work_arrived_.wait_for(guard, kPeriod);
       note_drops();
       seal();

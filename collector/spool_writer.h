@@ -52,8 +52,8 @@ class SpoolWriter {
   // Marks the spool as complete so far, and waits for the disk. `forever` refuses all that follows.
   void mark_end(bool forever);
 
-  bool failed() const { return failed_; }
-  void close_after_fork() const { file_.close_after_fork(); }
+  bool has_stopped() const { return stopped_; }
+  void close_after_fork() const { file_.close(); }
 
  private:
   static constexpr size_t kChunkBytes = 256 << 10;
@@ -75,7 +75,7 @@ class SpoolWriter {
   void seal();
   void enqueue(std::string records);
   void note_drops();
-  void write_forever();
+  void write_until_closed();
 
   SpoolFile file_;
   std::mutex lock_;
@@ -87,7 +87,7 @@ class SpoolWriter {
   bool closed_ = false;
   std::atomic<int64_t> unwritten_bytes_ = 0;
   std::atomic<int64_t> segment_bytes_ = 0;
-  std::atomic<bool> failed_ = false;
+  std::atomic<bool> stopped_ = false;
 };
 
 }  // namespace stepscope::collector

@@ -26,7 +26,9 @@ void close_inherited_descriptors() {
 
 class Converter::Output {
  public:
-  explicit Output(const std::filesystem::path& file) : writer_(file), summary_{file} {}
+  // It grows in the spool folder, so that a killed converter leaves nothing else behind.
+  Output(const std::filesystem::path& file, const std::filesystem::path& folder)
+      : draft_(folder / file.filename() += kDraftSuffix), writer_(draft_), summary_{file} {}
 
   Trace& trace() { return trace_; }
 
@@ -49,6 +51,9 @@ class Converter::Output {
     trace_.capture.tool = "stepscope";
     if (!command.empty()) trace_.capture.command = command;
     writer_.finish(trace_);
+    std::error_code failure;
+    std::filesystem::rename(draft_, summary_.file, failure);
+    if (failure) throw Error(summary_.file, "cannot be written: " + failure.message());
     summary_.processes = std::ssize(trace_.process_names);
     summary_.quality = trace_.quality;
     return summary_;
@@ -56,6 +61,7 @@ class Converter::Output {
 
  private:
   Trace trace_;
+  std::filesystem::path draft_;
   RecordingWriter writer_;
   WrittenRecording summary_;
 };
@@ -72,10 +78,12 @@ Trace& Converter::trace_for_rank(int32_t rank) {
   const std::filesystem::path file = job::with_rank(claim_.output_pattern(), rank);
   if (!outputs_.contains(file)) {
     std::error_code ignored;
-    if (!replace_ && std::filesystem::exists(file, ignored)) {
+    const auto existing = std::filesystem::status(file, ignored);
+    if (std::filesystem::exists(existing) &&
+        !(replace_ && std::filesystem::is_regular_file(existing))) {
       throw Error(file, "exists already, and is left as it is");
     }
-    outputs_.emplace(file, std::make_unique<Output>(file));
+    outputs_.emplace(file, std::make_unique<Output>(file, claim_.folder()));
   }
   return outputs_.at(file)->trace();
 }

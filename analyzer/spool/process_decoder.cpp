@@ -85,14 +85,24 @@ void ProcessDecoder::begin(const spool::Process& process, std::string_view words
 void ProcessDecoder::add_record(const RecordCursor& cursor) {
   using enum spool::Type;
   switch (cursor.type()) {
-    case kName: return activity_->add_name(cursor.read<spool::Name>().second);
-    case kKernelShape: return activity_->add(cursor.read<spool::KernelShape>().first);
-    case kKernel: return activity_->add(cursor.read<spool::Kernel>().first);
-    case kTransfer: return activity_->add(cursor.read<spool::Transfer>().first);
-    case kGraph: return activity_->add(cursor.read<spool::Graph>().first);
-    case kCall: return activity_->add(cursor.read<spool::Call>().first);
-    case kRangeEnd: return ranges_->add(cursor.read<spool::RangeEnd>().first);
-    case kSetting: return add_setting(cursor.read<spool::Setting>().second);
+    case kName:
+      return activity_->add_name(cursor.read<spool::Name>().second);
+    case kKernelShape:
+      return activity_->add(cursor.read<spool::KernelShape>().first);
+    case kKernel:
+      return activity_->add(cursor.read<spool::Kernel>().first);
+    case kTransfer:
+      return activity_->add(cursor.read<spool::Transfer>().first);
+    case kGraph:
+      return activity_->add(cursor.read<spool::Graph>().first);
+    case kCall:
+      return activity_->add(cursor.read<spool::Call>().first);
+    case kRangeEnd:
+      return ranges_->add(cursor.read<spool::RangeEnd>().first);
+    case kSetting:
+      return add_setting(cursor.read<spool::Setting>().second);
+    case kNewCorrelationIds:
+      return frame_->start_new_correlation_ids();
     case kOverhead: {
       const Overhead& overhead = activity_->add(cursor.read<spool::Overhead>().first);
       if (overhead.kind == OverheadKind::kSpinWait) spins_.add_wait(overhead, trace().stalls);
@@ -127,10 +137,14 @@ void ProcessDecoder::add_record(const RecordCursor& cursor) {
       const auto [note, text] = cursor.read<spool::Note>();
       const auto [id, message] = split_text(text);
       const int64_t count = std::clamp<int64_t>(note.count, 1, INT32_MAX);
-      return trace().quality.add({to_valid_utf8(id), to_valid_utf8(message), count, note.records_lost != 0});
+      return trace().quality.add(
+          {to_valid_utf8(id), to_valid_utf8(message), count, note.records_lost != 0});
     }
-    case kEnd: frame_->host_time(cursor.read<spool::End>().first.time_ns); return;
-    default: return;
+    case kEnd:
+      frame_->host_time(cursor.read<spool::End>().first.time_ns);
+      return;
+    default:
+      return;
   }
 }
 

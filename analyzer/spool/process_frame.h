@@ -45,6 +45,8 @@ class ProcessFrame {
     return last_correlation_ = nearest > 0 ? nearest : id;
   }
 
+  void start_new_correlation_ids() { last_correlation_ += int64_t{2} << 32; }
+
  private:
   // So that no difference of two times can overflow.
   static int64_t plausible(int64_t unix_ns) {

@@ -10,7 +10,6 @@
 #include <sstream>
 
 #include "base/error.h"
-#include "spool/job_reader.h"
 
 namespace stepscope {
 namespace {
@@ -111,7 +110,11 @@ void SpoolClaim::release_leavers() const {
 // Only what is ours, and the leaving files last but for the folder.
 void SpoolClaim::remove_folder() const {
   std::error_code ignored;
-  for (const auto& file : spool_files_in(folder_)) std::filesystem::remove(file, ignored);
+  for (const auto& entry : std::filesystem::directory_iterator(folder_, ignored)) {
+    const std::filesystem::path suffix = entry.path().extension();
+    if (suffix == job::kSpoolSuffix || suffix == kDraftSuffix)
+      std::filesystem::remove(entry.path(), ignored);
+  }
   std::filesystem::remove(folder_ / job::kLockFileName, ignored);
   for (int attempt = 0; attempt < 3 && std::filesystem::exists(folder_, ignored); ++attempt) {
     release_leavers();

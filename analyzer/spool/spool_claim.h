@@ -8,6 +8,9 @@
 
 namespace stepscope {
 
+// Of a recording that is not yet in its place. PendingFile names its own files so too.
+inline constexpr std::string_view kDraftSuffix = ".partial";
+
 std::filesystem::path spool_folder_of(const std::filesystem::path& recording);
 
 // The sole right to convert a spool folder and remove it. contract/job.h has the protocol.

@@ -114,6 +114,13 @@ Options read_options(const Environment& environment) {
   };
   const std::string_view marker = environment["STEPSCOPE_STEP_MARKER"];
   if (!marker.empty()) options.step_marker = marker;
+  // CUPTI crashes the program if it is to trace whole a graph that it did not see instantiated.
+  const bool may_start_late = options.delay_ns > 0 || options.every_ns > 0 ||
+                              options.skip_steps > 0 || options.profiler_api;
+  if (options.whole_graphs && may_start_late) {
+    throw std::invalid_argument(
+        "graphs can be traced whole only if tracing starts with the program");
+  }
   if (options.every_ns > 0) {
     constexpr int64_t kDefaultCapBytes = 256'000'000;
     if (options.duration_ns == 0) options.duration_ns = options.every_ns / 100;

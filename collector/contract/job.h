@@ -66,7 +66,7 @@ struct Options {
   bool discards_old_windows() const { return every_ns > 0; }
 };
 
-// Throws std::invalid_argument, whose text names the variable.
+// Throws std::invalid_argument, whose text says what is wrong.
 Options read_options(const Environment& environment);
 
 struct Rank {

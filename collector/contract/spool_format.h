@@ -48,6 +48,7 @@ enum class Type : uint32_t {
   kThreadName,
   kStall,
   kModule,
+  kNewCorrelationIds,
 };
 
 struct RecordHeader {
@@ -243,6 +244,12 @@ struct Module {
   uint64_t bias;  // What the loader added to the file's addresses.
   uint64_t start;
   uint64_t end;
+};
+
+// The ids of later records have nothing to do with those of earlier ones.
+struct NewCorrelationIds {
+  static constexpr Type kType = Type::kNewCorrelationIds;
+  uint32_t unused = 0;
 };
 
 // Finds torn and damaged writes, and no more than that.

@@ -35,6 +35,7 @@ def profiled_kernels(step: Callable[[], object]) -> None:
         events = json.loads(Path(trace.name).read_text())["traceEvents"]
     durations_us = [event["dur"] for event in events if event.get("cat") == "kernel"]
     print("profiler_kernels", len(durations_us))
+    print("profiler_launches", sum("LaunchKernel" in event.get("name", "") for event in events))
     print("profiler_kernel_ns", round(sum(durations_us) * 1e3), flush=True)
 
 

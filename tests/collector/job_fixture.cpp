@@ -88,7 +88,9 @@ int64_t JobTest::kernels_within(const Range& range) const {
 
 std::vector<std::string> JobTest::quality_ids() const {
   std::vector<std::string> ids;
-  for (const QualityNote& note : trace.quality.notes()) ids.push_back(note.id);
+  for (const QualityNote& note : trace.quality.notes()) {
+    if (note.id != "no-gpu-work") ids.push_back(note.id);  // Kernels are counted on their own.
+  }
   return ids;
 }
 

@@ -18,6 +18,10 @@ struct Platform {
   bool is_fake = false;
 };
 
+inline void PrintTo(const Platform& platform, std::ostream* out) {
+  *out << platform.program;
+}
+
 // Runs scenarios (see scenario/scenario.cpp) under the real collector, in a folder of its own.
 class JobTest : public testing::Test {
  protected:

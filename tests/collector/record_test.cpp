@@ -27,7 +27,8 @@ TEST_F(RecordTest, CoversAllOfNvtxWithoutCuda) {
               ElementsAre("registered", "wide é世😀", "registered", "crossing", "unclosed"));
   const auto detail_of = [&](const Range& range) {
     const RangeDetail& detail = trace.range_details[range.detail];
-    return std::string(trace.strings[detail.domain]) + "=" + std::string(trace.strings[detail.payload]);
+    return std::string(trace.strings[detail.domain]) + "=" +
+           std::string(trace.strings[detail.payload]);
   };
   EXPECT_EQ(detail_of(trace.ranges[0]), "loader=-7");
   EXPECT_LE(trace.ranges[0].end_ns, trace.ranges[2].start_ns);
@@ -103,6 +104,7 @@ TEST_F(RecordTest, RefusesBadUsageBeforeTheProgramStarts) {
         {"-o run.db -- no-such-program", "no-such-program"},
         {"-o run.db", "name a program"},
         {"--duration 0 -- echo ran", "--duration"},
+        {"--graphs whole --skip-steps 1 -- echo ran", "traced whole only if"},
         {"--delay nan -- echo ran", "--delay"},
         {"--every 1 --duration 2 -- echo ran", "shorter than the interval"}}) {
     shell(std::string(R"("$STEPSCOPE" record )") + arguments);
@@ -113,7 +115,8 @@ TEST_F(RecordTest, RefusesBadUsageBeforeTheProgramStarts) {
 
 TEST_F(RecordTest, APreloadedProgramRunsOnWhateverIsWrong) {
   for (const char* fault : {"STEPSCOPE_OUTPUT=no/such/run.db", "STEPSCOPE_DELAY=soon"}) {
-    shell(std::string(fault) + R"( LD_PRELOAD="$COLLECTOR" "$SCENARIO" push:a start launch:9 exit:6)");
+    shell(std::string(fault) +
+          R"( LD_PRELOAD="$COLLECTOR" "$SCENARIO" push:a start launch:9 exit:6)");
     EXPECT_EQ(result.status, 6);
     EXPECT_THAT(result.err, HasSubstr("not recording"));
     EXPECT_EQ(std::ranges::count(result.err, '\n'), 1);

@@ -98,6 +98,28 @@ TEST_P(TracingTest, StopsAtTheDiskCap) {
   EXPECT_LT(kernel_count(), 20000);
 }
 
+TEST_P(TracingTest, GraphsOutliveEverySwitchOfTracing) {
+  record("start capture:10 repeat:4 push:step replay pop end sync",
+         "--skip-steps 1 --take-steps 2");
+  load();
+  EXPECT_EQ(result.status, 0);
+  EXPECT_EQ(kernel_count(), 20);
+
+  record("start capture:10 repeat:4 push:step replay pop end sync",
+         "-f --graphs whole --take-steps 2");
+  EXPECT_EQ(result.status, 0);
+  EXPECT_EQ(load().work.size(), 2);
+
+  record(
+      "start capture:10 replay rival-start replay capture:20 replay sync rival-stop "
+      "sleep-ms:1000 replay sync",
+      "-f --graphs whole");
+  load();
+  EXPECT_EQ(result.status, 0);
+  EXPECT_EQ(figure("rival_kernels"), 30);
+  EXPECT_EQ(kernel_count(), 20);
+}
+
 TEST_P(TracingTest, MakesWayForAnotherProfilerAndResumes) {
   for (const std::string rival : {"rival-start", "rival-start:own-clock"}) {
     record("start launch:100 repeat:2 " + rival +

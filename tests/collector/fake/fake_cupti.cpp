@@ -141,8 +141,7 @@ void on_leave(const Call& call) {
   call_subscriber(call, CUPTI_API_EXIT);
   {
     const std::lock_guard guard(state().lock);
-    if (state().traced_calls.contains(call.id) ||
-        state().kinds.contains(CUPTI_ACTIVITY_KIND_DRIVER)) {
+    if (state().traced_calls.contains(call.id)) {
       auto& record =
           add_record<CUpti_ActivityAPI>(CUPTI_ACTIVITY_KIND_DRIVER, call.start_ns, now_ns());
       record.cbid = call.id;
@@ -311,14 +310,24 @@ CUptiResult cuptiActivityRegisterTimestampCallback(CUpti_TimestampCallbackFunc c
 }
 
 CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind) {
-  return change_state([&](State& state) { state.kinds.insert(kind); });
+  return change_state([&](State& state) {
+    state.kinds.insert(kind);
+    for (uint32_t id = 0; kind == CUPTI_ACTIVITY_KIND_DRIVER && id < CUPTI_DRIVER_TRACE_CBID_SIZE;
+         ++id) {
+      state.traced_calls.insert(id);
+    }
+  });
 }
 
 CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind) {
-  return change_state([&](State& state) { state.kinds.erase(kind); });
+  return change_state([&](State& state) {
+    state.kinds.erase(kind);
+    if (kind == CUPTI_ACTIVITY_KIND_DRIVER) state.traced_calls.clear();
+  });
 }
 
 CUptiResult cuptiActivityEnableDriverApi(CUpti_CallbackId id, uint8_t on) {
+  if (on && fake::is_initialized()) return CUPTI_SUCCESS;  // As CUPTI 13.0 was seen to do.
   return change_state([&](State& state) { fake::switch_member(state.traced_calls, id, on); });
 }
 

@@ -29,6 +29,7 @@ struct Gpu {
   uint64_t busy_until_ns = 0;
   std::vector<Work> graph;
   bool capturing = false;
+  std::atomic<bool> initialized = false;
   std::atomic<bool> faulted = false;
   std::atomic<uint32_t> last_correlation = setting("FAKE_FIRST_CORRELATION", 1) - 1;
   std::atomic<uintptr_t> last_stream = 6;
@@ -98,12 +99,17 @@ void wait_for_gpu(Call& call) {
 void set_capturing(bool on) {
   const std::lock_guard guard(gpu().lock);
   gpu().capturing = on;
+  if (on) gpu().graph.clear();
 }
 
 }  // namespace
 
 void listen(const Listener* listener) {
   gpu().listener = listener;
+}
+
+bool is_initialized() {
+  return gpu().initialized;
 }
 
 }  // namespace fake
@@ -123,6 +129,7 @@ CUresult cuInit(unsigned) {
     const char* path = std::getenv("CUDA_INJECTION64_PATH");
     void* tool = path != nullptr ? dlopen(path, RTLD_LAZY) : nullptr;
     if (tool != nullptr) reinterpret_cast<int (*)()>(dlsym(tool, "InitializeInjection"))();
+    fake::gpu().initialized = true;
   });
   return CUDA_SUCCESS;
 }

@@ -42,6 +42,7 @@ struct Listener {
 };
 
 [[gnu::visibility("default")]] void listen(const Listener* listener);
+[[gnu::visibility("default")]] bool is_initialized();
 
 inline uint64_t now_ns() {
   return std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count();
