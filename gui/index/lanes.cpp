@@ -27,7 +27,7 @@ constexpr std::array<ThreadLaneSpec, kThreadLaneCount> kThreadLanes{{
 }};
 
 // A thread or a device with its lanes.
-struct Group {
+struct LaneGroup {
   enum Place : uint8_t { kCallingThread, kDevice, kOtherThread };
 
   Place place = kOtherThread;
@@ -35,7 +35,7 @@ struct Group {
   std::vector<Lane> lanes;
 };
 
-using GroupsByPid = std::map<int64_t, std::vector<Group>>;
+using GroupsByPid = std::map<int64_t, std::vector<LaneGroup>>;
 
 ThreadLane lane_for(RangeKind kind) {
   if (kind == RangeKind::kFunction) return kPython;
@@ -95,7 +95,7 @@ void add_threads(const Trace& trace, GroupsByPid& processes) {
   std::vector<ThreadPackers> threads = pack_threads(trace);
   for (Index thread = 0; thread < threads.size(); ++thread) {
     const int64_t pid = trace.threads[thread].pid;
-    Group group;
+    LaneGroup group;
     group.lanes.push_back({LaneKind::kGroup, thread_title(trace, thread), pid});
     for (size_t slot = 0; slot < kThreadLaneCount; ++slot) {
       const ThreadLaneSpec& spec = kThreadLanes[slot];
@@ -103,7 +103,7 @@ void add_threads(const Trace& trace, GroupsByPid& processes) {
                 spec.events,       thread,     threads[thread][slot].finish(),
                 spec.rows_at_first};
       if (lane.rows.empty()) continue;
-      if (slot == kCalls) group.place = Group::kCallingThread;
+      if (slot == kCalls) group.place = LaneGroup::kCallingThread;
       group.event_count += event_count_of(lane);
       group.lanes.push_back(std::move(lane));
     }
@@ -116,8 +116,8 @@ struct DeviceLanes {
   std::vector<Lane> streams;
 };
 
-Group device_group(const Trace& trace, int64_t pid, int64_t device_id, DeviceLanes device) {
-  Group group{Group::kDevice};
+LaneGroup device_group(const Trace& trace, int64_t pid, int64_t device_id, DeviceLanes device) {
+  LaneGroup group{LaneGroup::kDevice};
   group.lanes.push_back({LaneKind::kGroup, device_title(trace, device_id), pid});
   if (!trace.calls.empty()) group.lanes.push_back({LaneKind::kQueue, "Queue depth", pid});
   group.lanes.push_back(
@@ -163,12 +163,12 @@ void add_devices(const Trace& trace, GroupsByPid& processes) {
 }
 
 // The launch queue is the process's, so only its first device shows it.
-void append_process(std::vector<Group> groups, std::vector<Lane>& lanes) {
-  std::ranges::stable_sort(groups, [](const Group& one, const Group& other) {
+void append_process(std::vector<LaneGroup> groups, std::vector<Lane>& lanes) {
+  std::ranges::stable_sort(groups, [](const LaneGroup& one, const LaneGroup& other) {
     return one.place != other.place ? one.place < other.place : one.event_count > other.event_count;
   });
   bool has_queue = false;
-  for (Group& group : groups) {
+  for (LaneGroup& group : groups) {
     for (Lane& lane : group.lanes) {
       if (lane.kind == LaneKind::kQueue && std::exchange(has_queue, true)) continue;
       lanes.push_back(std::move(lane));
@@ -185,7 +185,7 @@ std::vector<Lane> build_lanes(const Trace& trace) {
   std::vector<Lane> lanes;
   for (const bool with_gpu : {true, false}) {
     for (auto& [pid, groups] : processes) {
-      const bool has_gpu = std::ranges::count(groups, Group::kDevice, &Group::place) > 0;
+      const bool has_gpu = std::ranges::count(groups, LaneGroup::kDevice, &LaneGroup::place) > 0;
       if (groups.empty() || has_gpu != with_gpu) continue;
       lanes.push_back({LaneKind::kProcess, process_title(trace, pid), pid});
       append_process(std::exchange(groups, {}), lanes);
