@@ -14,9 +14,7 @@ include(Dependencies)
 include(Targets)
 
 foreach(folder analyzer collector kernels runtime_shim dashboards gui)
-  if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
-    add_subdirectory(${folder})
-  endif()
+  add_subdirectory(${folder})
 endforeach()
 
 # What users run, without tests and benchmarks.

@@ -1,6 +1,4 @@
 # In the order that data flows: a module uses only those before it.
 foreach(module base model store spool import steps analysis export stats summary compare history render cli)
-  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${module}/CMakeLists.txt)
-    add_subdirectory(${module})
-  endif()
+  add_subdirectory(${module})
 endforeach()

@@ -25,15 +25,24 @@ struct OverheadMeaning {
 OverheadMeaning meaning_of_overhead(uint32_t kind) {
   using enum spool::Cause;
   switch (kind) {
-    case 1: return {"Driver compiler", kModuleLoad};
-    case 1 << 16: return {nullptr, kProfiler};  // A flush, on a thread of ours or of CUPTI's.
-    case 2 << 16: return {"CUPTI instrumentation", kProfiler};
-    case 3 << 16: return {"CUPTI resource", kProfiler};
-    case 4 << 16: return {"Module loading", kModuleLoad};
-    case 5 << 16: return {"Lazy function loading", kModuleLoad};
-    case 6 << 16: return {"Command buffer full", kSpinWait};
-    case 7 << 16: return {"CUPTI buffer request", kProfiler};
-    default: return {"Other overhead", kOther};
+    case 1:
+      return {"Driver compiler", kModuleLoad};
+    case 1 << 16:
+      return {nullptr, kProfiler};  // A flush, on a thread of ours or of CUPTI's.
+    case 2 << 16:
+      return {"CUPTI instrumentation", kProfiler};
+    case 3 << 16:
+      return {"CUPTI resource", kProfiler};
+    case 4 << 16:
+      return {"Module loading", kModuleLoad};
+    case 5 << 16:
+      return {"Lazy function loading", kModuleLoad};
+    case 6 << 16:
+      return {"Command buffer full", kSpinWait};
+    case 7 << 16:
+      return {"CUPTI buffer request", kProfiler};
+    default:
+      return {"Other overhead", kOther};
   }
 }
 
@@ -41,16 +50,22 @@ spool::Route route_of(uint8_t kind) {
   using enum spool::Route;
   switch (kind) {
     case CUPTI_ACTIVITY_MEMCPY_KIND_HTOD:
-    case CUPTI_ACTIVITY_MEMCPY_KIND_HTOA: return kHostToDevice;
+    case CUPTI_ACTIVITY_MEMCPY_KIND_HTOA:
+      return kHostToDevice;
     case CUPTI_ACTIVITY_MEMCPY_KIND_DTOH:
-    case CUPTI_ACTIVITY_MEMCPY_KIND_ATOH: return kDeviceToHost;
+    case CUPTI_ACTIVITY_MEMCPY_KIND_ATOH:
+      return kDeviceToHost;
     case CUPTI_ACTIVITY_MEMCPY_KIND_ATOA:
     case CUPTI_ACTIVITY_MEMCPY_KIND_ATOD:
     case CUPTI_ACTIVITY_MEMCPY_KIND_DTOA:
-    case CUPTI_ACTIVITY_MEMCPY_KIND_DTOD: return kDeviceToDevice;
-    case CUPTI_ACTIVITY_MEMCPY_KIND_HTOH: return kHostToHost;
-    case CUPTI_ACTIVITY_MEMCPY_KIND_PTOP: return kPeerToPeer;
-    default: return kUnknown;
+    case CUPTI_ACTIVITY_MEMCPY_KIND_DTOD:
+      return kDeviceToDevice;
+    case CUPTI_ACTIVITY_MEMCPY_KIND_HTOH:
+      return kHostToHost;
+    case CUPTI_ACTIVITY_MEMCPY_KIND_PTOP:
+      return kPeerToPeer;
+    default:
+      return kUnknown;
   }
 }
 
@@ -79,13 +94,18 @@ class ActivityEncoder {
         return add_call(as<CUpti_ActivityAPI>(record), cupti_.runtime_calls);
       case CUPTI_ACTIVITY_KIND_DRIVER:
         return add_call(as<CUpti_ActivityAPI>(record), cupti_.driver_calls);
-      case CUPTI_ACTIVITY_KIND_MEMCPY: return add_copy(as<CUpti_ActivityMemcpy5>(record));
-      case CUPTI_ACTIVITY_KIND_MEMCPY2: return add_copy(as<CUpti_ActivityMemcpyPtoP4>(record));
-      case CUPTI_ACTIVITY_KIND_MEMSET: return add_memset(as<CUpti_ActivityMemset4>(record));
+      case CUPTI_ACTIVITY_KIND_MEMCPY:
+        return add_copy(as<CUpti_ActivityMemcpy5>(record));
+      case CUPTI_ACTIVITY_KIND_MEMCPY2:
+        return add_copy(as<CUpti_ActivityMemcpyPtoP4>(record));
+      case CUPTI_ACTIVITY_KIND_MEMSET:
+        return add_memset(as<CUpti_ActivityMemset4>(record));
       case CUPTI_ACTIVITY_KIND_GRAPH_TRACE:
         return append_record(records_, spool::Graph{span_of(as<CUpti_ActivityGraphTrace>(record))});
-      case CUPTI_ACTIVITY_KIND_OVERHEAD: return add_overhead(as<CUpti_ActivityOverhead>(record));
-      default: return;
+      case CUPTI_ACTIVITY_KIND_OVERHEAD:
+        return add_overhead(as<CUpti_ActivityOverhead>(record));
+      default:
+        return;
     }
   }
 

@@ -12,10 +12,11 @@ namespace {
 
 // How the names of the traced calls begin, after "cuda" or "cu".
 constexpr auto kTracedCallPrefixes = std::to_array<std::string_view>({
-    "Launch",       "GraphLaunch",     "GraphInstantiate",   "Memcpy",           "Memset",
-    "MemPrefetch",  "Malloc",          "MemAlloc",           "MemCreate",        "HostAlloc",
-    "MemHostAlloc", "HostRegister",    "MemHostRegister",    "Free",             "MemFree",
-    "MemRelease",   "ModuleLoad",      "LibraryLoad",        "StreamWaitEvent",  "StreamBeginCapture",
+    "Launch",           "GraphLaunch", "GraphInstantiate", "Memcpy",
+    "Memset",           "MemPrefetch", "Malloc",           "MemAlloc",
+    "MemCreate",        "HostAlloc",   "MemHostAlloc",     "HostRegister",
+    "MemHostRegister",  "Free",        "MemFree",          "MemRelease",
+    "ModuleLoad",       "LibraryLoad", "StreamWaitEvent",  "StreamBeginCapture",
     "StreamEndCapture",
 });
 
@@ -76,7 +77,8 @@ std::string CuptiApi::describe(CUptiResult result) const {
   const char* name = nullptr;
   result_string(result, &name);
   std::string text = name != nullptr ? name : "error " + std::to_string(result);
-  if (result == CUPTI_ERROR_NOT_INITIALIZED) text += ", as it does when it is newer than the driver";
+  if (result == CUPTI_ERROR_NOT_INITIALIZED)
+    text += ", as it does when it is newer than the driver";
   if (result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED) {
     text += ", as it does under another profiler or a debugger";
   }

@@ -46,13 +46,20 @@ void read_payload(const nvtxEventAttributes_t& event, RangeLabel& label) {
   };
   using enum spool::PayloadType;
   switch (event.payloadType) {
-    case NVTX_PAYLOAD_TYPE_UNSIGNED_INT64: return set(kUnsigned, event.payload.ullValue);
-    case NVTX_PAYLOAD_TYPE_UNSIGNED_INT32: return set(kUnsigned, uint64_t{event.payload.uiValue});
-    case NVTX_PAYLOAD_TYPE_INT64: return set(kSigned, event.payload.llValue);
-    case NVTX_PAYLOAD_TYPE_INT32: return set(kSigned, int64_t{event.payload.iValue});
-    case NVTX_PAYLOAD_TYPE_DOUBLE: return set(kDouble, event.payload.dValue);
-    case NVTX_PAYLOAD_TYPE_FLOAT: return set(kDouble, double{event.payload.fValue});
-    default: return;
+    case NVTX_PAYLOAD_TYPE_UNSIGNED_INT64:
+      return set(kUnsigned, event.payload.ullValue);
+    case NVTX_PAYLOAD_TYPE_UNSIGNED_INT32:
+      return set(kUnsigned, uint64_t{event.payload.uiValue});
+    case NVTX_PAYLOAD_TYPE_INT64:
+      return set(kSigned, event.payload.llValue);
+    case NVTX_PAYLOAD_TYPE_INT32:
+      return set(kSigned, int64_t{event.payload.iValue});
+    case NVTX_PAYLOAD_TYPE_DOUBLE:
+      return set(kDouble, event.payload.dValue);
+    case NVTX_PAYLOAD_TYPE_FLOAT:
+      return set(kDouble, double{event.payload.fValue});
+    default:
+      return;
   }
 }
 

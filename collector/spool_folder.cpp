@@ -105,8 +105,8 @@ bool start_converter(std::string folder, int lock, job::Environment environment)
   int failure = ECHILD;
   run_in_hidden_child([&] {
     pid_t converter = 0;
-    failure = posix_spawn(&converter, words[0], &actions, &attributes, words.data(),
-                          variables.data());
+    failure =
+        posix_spawn(&converter, words[0], &actions, &attributes, words.data(), variables.data());
   });
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&actions);
@@ -176,8 +176,9 @@ void prepare_environment() {
   // Later processes of the job may start in another folder.
   const std::string_view output = before[job::kOutputVariable];
   if (!output.starts_with('/')) {
-    set_variable(job::kOutputVariable, take_c_string(getcwd(nullptr, 0)) + "/" +
-                                           std::string(output.empty() ? job::kDefaultOutput : output));
+    set_variable(job::kOutputVariable,
+                 take_c_string(getcwd(nullptr, 0)) + "/" +
+                     std::string(output.empty() ? job::kDefaultOutput : output));
   }
   const job::Environment after = job::Environment::of_this_process();
   const auto identity = job::Identity::parse(after[job::kIdentityVariable]);

@@ -27,8 +27,7 @@ __device__ inline float2 widen_pair(uint32_t word, Bf16) {
 
 __device__ inline float2 widen_pair(uint32_t word, Half) {
   float2 pair;
-  asm(
-      "{.reg .f16 low, high; mov.b32 {low, high}, %2; cvt.f32.f16 %0, low; cvt.f32.f16 %1, high;}"
+  asm("{.reg .f16 low, high; mov.b32 {low, high}, %2; cvt.f32.f16 %0, low; cvt.f32.f16 %1, high;}"
       : "=f"(pair.x), "=f"(pair.y)
       : "r"(word));
   return pair;

@@ -104,7 +104,8 @@ Counters count_events(const Trace& trace, const KernelCatalog& catalog, const Wa
   Counters counters;
   for (const GpuWork& item : trace.work) count_work(trace, catalog, item, counters);
   for (const Call& call : trace.calls) count_call(call, counters);
-  constexpr TimeSpan kAlways{std::numeric_limits<int64_t>::min(), std::numeric_limits<int64_t>::max()};
+  constexpr TimeSpan kAlways{std::numeric_limits<int64_t>::min(),
+                             std::numeric_limits<int64_t>::max()};
   count_all_waits(trace, waits, kAlways, [](Index, Index) { return true; }, counters);
   return counters;
 }

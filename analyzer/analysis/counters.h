@@ -55,7 +55,7 @@ Coverage coverage_of(const Trace& trace);
 
 struct CounterField {
   int64_t Counters::* value;
-  std::string_view key;             // In JSON and CSV.
+  std::string_view key;  // In JSON and CSV.
   bool Coverage::* needs = nullptr;
 
   std::optional<int64_t> in(const Counters& counters, const Coverage& coverage) const {

@@ -68,7 +68,8 @@ std::map<int64_t, Excuses> find_excuses(const Trace& trace, const Waits& waits,
     for (const Gap& gap : trace.gaps) {
       if (gap.pid == pid || gap.pid == 0) lists.unobserved.push_back(span_of(gap));
     }
-    lists.allocating.insert(lists.allocating.end(), lists.unobserved.begin(), lists.unobserved.end());
+    lists.allocating.insert(lists.allocating.end(), lists.unobserved.begin(),
+                            lists.unobserved.end());
     lists.syncing.insert(lists.syncing.end(), lists.allocating.begin(), lists.allocating.end());
     excuses[pid] = {SpanSet(std::move(lists.unobserved)), SpanSet(std::move(lists.allocating)),
                     SpanSet(std::move(lists.syncing))};

@@ -31,7 +31,8 @@ class IntervalIndex {
   template <typename Visit>
   void for_each(TimeSpan span, Visit visit) const {
     const size_t last = first_from(span.end_ns);
-    for (size_t at = next_candidate(0, last, span); at < last; at = next_candidate(at, last, span)) {
+    for (size_t at = next_candidate(0, last, span); at < last;
+         at = next_candidate(at, last, span)) {
       for (const size_t end = std::min(at + kBlock, last); at < end; ++at) {
         const Event& event = (*events_)[at];
         if (event.end_ns > span.start_ns || event.start_ns >= span.start_ns) {
@@ -48,7 +49,8 @@ class IntervalIndex {
   template <typename EndOf>
   void add_level(size_t count, EndOf end_of) {
     std::vector<int64_t> ends((count + kBlock - 1) / kBlock, std::numeric_limits<int64_t>::min());
-    for (size_t at = 0; at < count; ++at) ends[at / kBlock] = std::max(ends[at / kBlock], end_of(at));
+    for (size_t at = 0; at < count; ++at)
+      ends[at / kBlock] = std::max(ends[at / kBlock], end_of(at));
     levels_.push_back(std::move(ends));
   }
 

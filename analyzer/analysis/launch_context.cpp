@@ -25,9 +25,8 @@ struct RangeLane {
 struct LaunchContext::Indexes {
   // Outermost first. On a coarse clock, a range that ends at that very time may still hold it.
   std::vector<Index> open_during(const RangeLane& lane, const Call& call) const {
-    const auto after = std::ranges::upper_bound(lane.ranges, call.start_ns, {}, [&](Index range) {
-      return trace->ranges[range].start_ns;
-    });
+    const auto after = std::ranges::upper_bound(
+        lane.ranges, call.start_ns, {}, [&](Index range) { return trace->ranges[range].start_ns; });
     std::vector<Index> stack;
     for (Index at = after == lane.ranges.begin() ? kNoIndex : after[-1]; at != kNoIndex;
          at = parents[at]) {
@@ -62,7 +61,7 @@ struct LaunchContext::Indexes {
   }
 
   const Trace* trace = nullptr;
-  std::vector<RangeLane> lanes;  // One for each thread, then the process-wide ones.
+  std::vector<RangeLane> lanes;                // One for each thread, then the process-wide ones.
   std::vector<Index> lanes_with_users_ranges;  // The process-wide ones first.
   std::vector<bool> launches;                  // By lane.
   std::vector<Index> parents;  // For each range, the latest in its lane that was open at its start.

@@ -59,7 +59,8 @@ std::optional<Occupancy> occupancy_of(const KernelConfig& config, const Device& 
       .fraction = static_cast<double>(blocks * warps) / static_cast<double>(sm->warps),
       .blocks_per_sm = static_cast<int32_t>(blocks)};
   if (blocks == by_size) {
-    occupancy.limit = blocks * warps == sm->warps ? OccupancyLimit::kNone : OccupancyLimit::kBlockSize;
+    occupancy.limit =
+        blocks * warps == sm->warps ? OccupancyLimit::kNone : OccupancyLimit::kBlockSize;
   } else if (blocks == by_shared) {
     occupancy.limit = OccupancyLimit::kSharedMemory;
   } else {

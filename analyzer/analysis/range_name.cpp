@@ -32,7 +32,8 @@ std::vector<int64_t> take_dimensions(std::string_view& text) {
   for (size_t separator = 0; text.size() > separator; separator = 1) {
     if (separator == 1 && text[0] != 'x') break;
     int32_t size = 0;
-    const auto [end, error] = std::from_chars(text.data() + separator, text.data() + text.size(), size);
+    const auto [end, error] =
+        std::from_chars(text.data() + separator, text.data() + text.size(), size);
     if (error != std::errc() || size <= 0) break;
     sizes.push_back(size);
     text.remove_prefix(end - text.data());

@@ -52,7 +52,8 @@ void add_loading_calls(const Trace& trace, std::vector<Hold>& loads) {
     const Call& call = trace.calls[index];
     Index& outer = outer_by_thread[call.thread];
     if (outer == kNoIndex || call.end_ns > trace.calls[outer].end_ns) outer = index;
-    if (call.kind == CallKind::kModuleLoad) loads.push_back({call.start_ns, call.end_ns, call.thread, outer});
+    if (call.kind == CallKind::kModuleLoad)
+      loads.push_back({call.start_ns, call.end_ns, call.thread, outer});
   }
 }
 
@@ -85,21 +86,25 @@ std::vector<Hold> find_hidden_syncs(const Trace& trace) {
 void add_cpu_time(const Trace& trace, std::vector<SpinWait>& spins) {
   std::unordered_map<Index, const Stall*> by_call;
   for (const Stall& stall : trace.stalls) {
-    if (stall.call != kNoIndex && stall.cpu_ns >= 0 && stall.end_ns > stall.start_ns) by_call[stall.call] = &stall;
+    if (stall.call != kNoIndex && stall.cpu_ns >= 0 && stall.end_ns > stall.start_ns)
+      by_call[stall.call] = &stall;
   }
   for (SpinWait& spin : spins) {
     const auto found = by_call.find(spin.call);
     if (found == by_call.end()) continue;
     const Stall& stall = *found->second;
-    const double busy = static_cast<double>(stall.cpu_ns) / static_cast<double>(stall.end_ns - stall.start_ns);
-    spin.cpu_ns = static_cast<int64_t>(std::min(busy, 1.0) * static_cast<double>(spin.duration_ns()));
+    const double busy =
+        static_cast<double>(stall.cpu_ns) / static_cast<double>(stall.end_ns - stall.start_ns);
+    spin.cpu_ns =
+        static_cast<int64_t>(std::min(busy, 1.0) * static_cast<double>(spin.duration_ns()));
   }
 }
 
 std::vector<bool> calls_slow_for_a_known_reason(const Trace& trace, const Waits& waits) {
   std::vector<bool> explained(trace.calls.size());
   const auto mark = [&](const auto& event) {
-    if (event.call != kNoIndex && 2 * event.duration_ns() >= trace.calls[event.call].duration_ns()) {
+    if (event.call != kNoIndex &&
+        2 * event.duration_ns() >= trace.calls[event.call].duration_ns()) {
       explained[event.call] = true;
     }
   };

@@ -34,8 +34,8 @@ struct Hold {
 // Why calls took longer than their own cost. Each list is sorted by start.
 struct Waits {
   std::vector<SpinWait> spins;
-  std::vector<Hold> module_loads;  // From calls, from overhead records, or inferred.
-  std::vector<Hold> hidden_syncs;  // A copy call that first waited for its stream.
+  std::vector<Hold> module_loads;           // From calls, from overhead records, or inferred.
+  std::vector<Hold> hidden_syncs;           // A copy call that first waited for its stream.
   std::optional<int64_t> full_queue_depth;  // The typical depth at which launches were held.
 };
 

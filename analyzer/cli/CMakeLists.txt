@@ -4,10 +4,8 @@ find_package(CLI11 REQUIRED)
 stepscope_folder_sources(sources)
 list(FILTER sources EXCLUDE REGEX "_main\\.cpp$")
 add_library(stepscope_cli OBJECT ${sources})
-target_link_libraries(stepscope_cli PUBLIC stepscope_import stepscope_export stepscope_render PRIVATE CLI11::CLI11)
-if(EXISTS ${PROJECT_SOURCE_DIR}/dashboards/CMakeLists.txt)
-  target_link_libraries(stepscope_cli PUBLIC stepscope_dashboard)
-endif()
+target_link_libraries(stepscope_cli PUBLIC stepscope_import stepscope_export stepscope_render stepscope_dashboard
+                      PRIVATE CLI11::CLI11)
 stepscope_share_precompiled_headers(stepscope_cli stepscope_base)
 # CLI11 runs once a process, and optimising it takes longer than all else here.
 set_source_files_properties(command_line.cpp PROPERTIES COMPILE_OPTIONS -O0 SKIP_PRECOMPILE_HEADERS ON)

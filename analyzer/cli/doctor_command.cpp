@@ -16,7 +16,8 @@ constexpr const char* kProbeFlag = "--probe";
 std::string checkup_text(const Checkup& checkup, const Terminal& terminal) {
   std::string text;
   for (const MachineCheck& check : checkup.checks) {
-    const std::string lead = fmt::format("{:13}{:9}", check.subject, check.passed ? "ok" : "problem");
+    const std::string lead =
+        fmt::format("{:13}{:9}", check.subject, check.passed ? "ok" : "problem");
     text += terminal.paragraph(check.detail, lead, check.passed ? Tone::kPlain : Tone::kBad);
   }
   const char* verdict = "This machine cannot record. It can still analyze recordings and traces.";

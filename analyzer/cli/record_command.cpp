@@ -15,14 +15,14 @@ void summarize_recording(const WrittenRecording& recording) {
   const auto counted = [](int64_t count, std::string_view noun) {
     return count_of(static_cast<double>(count), noun);
   };
-  std::string line = fmt::format("wrote {}: {}, {}, {}", recording.file.string(),
-                                 counted(recording.kernels, "kernel"),
-                                 counted(recording.calls, "CUDA call"),
-                                 counted(recording.ranges, "NVTX range"));
+  std::string line = fmt::format(
+      "wrote {}: {}, {}, {}", recording.file.string(), counted(recording.kernels, "kernel"),
+      counted(recording.calls, "CUDA call"), counted(recording.ranges, "NVTX range"));
   if (recording.processes > 1) line += fmt::format(" from {} processes", recording.processes);
   print_diagnostic(line);
   for (const QualityNote& note : recording.quality.notes()) {
-    print_diagnostic(fmt::format("{} ({})", note.message, format_count(static_cast<double>(note.count))));
+    print_diagnostic(
+        fmt::format("{} ({})", note.message, format_count(static_cast<double>(note.count))));
   }
   if (recording.kernels > 0 || recording.calls > 0 || recording.quality.has("cupti-unavailable")) {
     return;
@@ -41,7 +41,8 @@ class RecordCommand : public Command {
         .summary = "Run a program under the collector, and exit with its status",
         .arguments =
             {{"COMMAND", &request_.command, "The program and its arguments, after --"},
-             {"-o,--output", &output_, "The recording; %r stands for the rank (stepscope.db)", "FILE"},
+             {"-o,--output", &output_, "The recording; %r stands for the rank (stepscope.db)",
+              "FILE"},
              {"-f,--force", &request_.force, "Replace an existing recording"},
              {"--delay", &delay_s_, "Start tracing this long after the program starts", "SECONDS"},
              {"--duration", &duration_s_, "Trace for this long; the program runs on", "SECONDS"},

@@ -21,12 +21,14 @@ class TrackAcceptCommand : public Command {
         .summary = "Mark a change as intended, so that it stops alerting",
         .arguments = {history_argument(history_),
                       {"RUN", &run_, "A run that shows the new level, if it is not merged yet"}},
-        .examples = {"stepscope track accept history.db --commit 4f2a9c1 --note 'Larger vocabulary'",
-                     "stepscope track accept history.db run.db --name bert"}};
+        .examples = {
+            "stepscope track accept history.db --commit 4f2a9c1 --note 'Larger vocabulary'",
+            "stepscope track accept history.db run.db --name bert"}};
     add_series_arguments(spec, filter_, false);
     spec.arguments.insert(
         spec.arguments.end(),
-        {{"--commit", &commit_.id, "The first commit at the new level (default: the current one)", "ID"},
+        {{"--commit", &commit_.id, "The first commit at the new level (default: the current one)",
+          "ID"},
          {"--base-branch", &base_branch_, "Where RUN is to be merged (default: the trunk)", "NAME"},
          {"--note", &note_, "Why it is intended", "TEXT"},
          {"--revoke", &revoke_, "Take an acceptance back"}});
@@ -42,7 +44,8 @@ class TrackAcceptCommand : public Command {
       const RunRecord record = record_of(summary, {});
       filter_.gpu = series_of_run(filter_, summary).gpu;
       acceptance.level = record.figures;
-      if (acceptance.commit.empty()) acceptance.commit = fmt::format("run-{:x}", static_cast<uint64_t>(record.fingerprint));
+      if (acceptance.commit.empty())
+        acceptance.commit = fmt::format("run-{:x}", static_cast<uint64_t>(record.fingerprint));
     }
     if (acceptance.commit.empty()) throw Error("say what to accept: give --commit, or a RUN");
     const std::vector<Series> chosen = chosen_series();
@@ -50,7 +53,8 @@ class TrackAcceptCommand : public Command {
     std::string report;
     HistoryWriter writer(history_);
     for (const Series& series : chosen) {
-      report += terminal_text(revoke_ ? revoke(writer, series, acceptance.commit) : accept(writer, series, acceptance));
+      report += terminal_text(revoke_ ? revoke(writer, series, acceptance.commit)
+                                      : accept(writer, series, acceptance));
       if (!report.empty() && !report.ends_with('\n')) report += '\n';
     }
     if (report.empty()) throw Error(history_, "has no acceptance of " + acceptance.commit);
@@ -71,17 +75,22 @@ class TrackAcceptCommand : public Command {
       }
     }
     if (chosen.empty()) {
-      throw Error(history_, "has nothing that this applies to (see --backend); it has " + list_series(all));
+      throw Error(history_,
+                  "has nothing that this applies to (see --backend); it has " + list_series(all));
     }
     return chosen;
   }
 
-  static std::string revoke(HistoryWriter& writer, const Series& series, const std::string& commit) {
+  static std::string revoke(HistoryWriter& writer, const Series& series,
+                            const std::string& commit) {
     bool revoked = false;
     for (const Acceptance& known : series.acceptances) {
-      if (is_same_commit(known.commit, commit)) revoked |= writer.revoke(series.info.id, known.commit);
+      if (is_same_commit(known.commit, commit))
+        revoked |= writer.revoke(series.info.id, known.commit);
     }
-    return revoked ? fmt::format("No longer accepting {} for {}", short_commit(commit), series.info.label()) : "";
+    return revoked ? fmt::format("No longer accepting {} for {}", short_commit(commit),
+                                 series.info.label())
+                   : "";
   }
 
   // Accepting a commit again replaces its note and level.

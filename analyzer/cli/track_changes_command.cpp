@@ -20,7 +20,8 @@ class TrackChangesCommand : public Command {
     spec.arguments.insert(
         spec.arguments.end(),
         {{"--branch", &branch_, "Default: main, master, or the branch with most runs", "NAME"},
-         min_change_argument(min_change_, "Leave out smaller shifts (default: 0.5 for times, else 0)"),
+         min_change_argument(min_change_,
+                             "Leave out smaller shifts (default: 0.5 for times, else 0)"),
          {"--json", &json_, "Print JSON"},
          {"--markdown", &markdown_, "Print Markdown"}});
     return spec;
@@ -33,9 +34,11 @@ class TrackChangesCommand : public Command {
     std::vector<ExplainedSeries> all;
     for (const SeriesInfo& info : select_series(history, filter_)) {
       Series series = load_series(history, info, branch_);
-      if (!series.points.empty()) all.push_back(explain_series(history, std::move(series), smallest));
+      if (!series.points.empty())
+        all.push_back(explain_series(history, std::move(series), smallest));
     }
-    if (all.empty() && !branch_.empty()) throw Error(history_, "has no results on the branch " + branch_);
+    if (all.empty() && !branch_.empty())
+      throw Error(history_, "has no results on the branch " + branch_);
     if (json_) {
       print_result(dump_json(changes_json(all)) + "\n");
     } else {

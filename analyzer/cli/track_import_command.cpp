@@ -29,20 +29,27 @@ class TrackImportCommand : public Command {
     spec.arguments.insert(
         spec.arguments.end(),
         {{"--branch", &branch_, "The commits' branch (default: the trunk)", "NAME"},
-         {"--metric", &metric_, "What the values measure (default: value)", "KEY", false, tracked_metric_keys()},
+         {"--metric", &metric_, "What the values measure (default: value)", "KEY", false,
+          tracked_metric_keys()},
          {"--unit", &unit_, "Their unit, if the file does not give it", "UNIT"},
          {"--higher-is-better", &higher_is_better_, "A fall is a regression"},
          {"--lower-is-better", &lower_is_better_, "A rise is a regression (the default)"},
          {"--value-column", &csv_.value_heading, "The values' heading (default: value)", "NAME"},
          {"--date-order", &date_order_, "How to read 01/02/2024", "ORDER", false, {"dmy", "mdy"}},
-         {"--decimal", &decimal_, "The decimal mark, where 1,234 leaves it open", "MARK", false, {"point", "comma"}},
+         {"--decimal",
+          &decimal_,
+          "The decimal mark, where 1,234 leaves it open",
+          "MARK",
+          false,
+          {"point", "comma"}},
          {"--repository-url", &repository_, "Where commits are linked", "URL"}});
     return spec;
   }
 
   int run() override {
     const size_t metric = tracked_metric_index(metric_);
-    SeriesInfo series{series_.name, series_.backend, series_.gpu, checked_repository_address(repository_)};
+    SeriesInfo series{series_.name, series_.backend, series_.gpu,
+                      checked_repository_address(repository_)};
     series.higher_is_better = direction(metric);
     if (!date_order_.empty()) {
       csv_.date_order = date_order_ == "dmy" ? DateOrder::kDayFirst : DateOrder::kMonthFirst;
@@ -51,7 +58,8 @@ class TrackImportCommand : public Command {
     const CsvResults table = read_csv_results(file_, csv_);
     const std::string unit = agreed_unit(table.unit);
     if (metric == kImportedMetric) series.unit = unit;
-    const std::vector<RunRecord> runs = records_from(table.results, metric, scale_for(metric, unit));
+    const std::vector<RunRecord> runs =
+        records_from(table.results, metric, scale_for(metric, unit));
 
     HistoryWriter writer(history_);
     const int64_t series_id = writer.series_id(series);
@@ -59,10 +67,13 @@ class TrackImportCommand : public Command {
     for (const RunRecord& run : runs) added += writer.add_run(series_id, run, std::nullopt) ? 1 : 0;
     writer.commit();
     for (const std::string& warning : table.warnings) print_diagnostic(file_ + ": " + warning);
-    print_result(fmt::format(
-        "Imported {} into {}, from {} to {}{}\n", count_of(added, "result"), terminal_text(series.label()),
-        format_date(runs.front().commit.time_s), format_date(runs.back().commit.time_s),
-        added == runs.size() ? "" : fmt::format(" ({} already there)", format_count(runs.size() - added))));
+    print_result(
+        fmt::format("Imported {} into {}, from {} to {}{}\n", count_of(added, "result"),
+                    terminal_text(series.label()), format_date(runs.front().commit.time_s),
+                    format_date(runs.back().commit.time_s),
+                    added == runs.size()
+                        ? ""
+                        : fmt::format(" ({} already there)", format_count(runs.size() - added))));
     return kExitDone;
   }
 
@@ -89,13 +100,16 @@ class TrackImportCommand : public Command {
   }
 
   // A row is known by its commit and value, so a file saved again in another form adds nothing.
-  std::vector<RunRecord> records_from(const std::vector<CsvResult>& results, size_t metric, double scale) const {
+  std::vector<RunRecord> records_from(const std::vector<CsvResult>& results, size_t metric,
+                                      double scale) const {
     std::vector<RunRecord> runs;
     std::map<std::string, int> repeats;
     for (const CsvResult& result : results) {
-      const std::string key = fmt::format("{} {} {:.12g}", result.commit, metric_, result.value * scale);
-      RunRecord& run = runs.emplace_back(RunRecord{{result.commit, branch_, result.time_s, result.message},
-                                                   content_hash(fmt::format("{} {}", key, repeats[key]++))});
+      const std::string key =
+          fmt::format("{} {} {:.12g}", result.commit, metric_, result.value * scale);
+      RunRecord& run =
+          runs.emplace_back(RunRecord{{result.commit, branch_, result.time_s, result.message},
+                                      content_hash(fmt::format("{} {}", key, repeats[key]++))});
       run.figures[metric] = result.value * scale;
     }
     return runs;

@@ -24,7 +24,8 @@ class Differences {
 
   void add_size(std::string_view what, const std::array<int32_t, 3>& before,
                 const std::array<int32_t, 3>& after) {
-    if (before[0] > 0 && after[0] > 0) add(what, format_dimensions(before), format_dimensions(after));
+    if (before[0] > 0 && after[0] > 0)
+      add(what, format_dimensions(before), format_dimensions(after));
   }
 
   std::string text() const { return fmt::to_string(fmt::join(parts_, ", ")); }

@@ -41,7 +41,8 @@ Sides<Positions> costly_shared_kernels(const Tokens& tokens, const Segment& segm
                                        const Sides<double>& step_ns, double least_share) {
   std::map<Index, Sides<Positions>> by_stem;
   for (const Which side : kBothSides) {
-    for (const Index at : segment.positions[side]) by_stem[tokens[side][at].stem][side].push_back(at);
+    for (const Index at : segment.positions[side])
+      by_stem[tokens[side][at].stem][side].push_back(at);
   }
   Sides<Positions> chosen;
   for (const auto& [stem, positions] : by_stem) {

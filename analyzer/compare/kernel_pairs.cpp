@@ -35,7 +35,8 @@ Ballot count_votes(const Tokens& tokens, const std::vector<Segment>& segments) {
   };
   for (const Segment& segment : segments) {
     if (!segment.is_matched() || vote(segment)) continue;
-    for (const Segment& piece : cut_at_pairs(segment, match_same_kernels(tokens, segment.positions))) {
+    for (const Segment& piece :
+         cut_at_pairs(segment, match_same_kernels(tokens, segment.positions))) {
       vote(piece);
     }
   }
@@ -50,11 +51,13 @@ class Matchmaker {
     }
   }
 
-  // The pairs with most votes go first. `launches_needed` picks whose launches they must be most of.
+  // The pairs with most votes go first. `launches_needed` picks whose launches they must be most
+  // of.
   template <typename Pick>
   void pair_by_votes(const Votes& votes, const Ballot& ballot, Pick launches_needed) {
     std::vector<std::pair<Sides<Index>, size_t>> ranked(votes.begin(), votes.end());
-    std::ranges::stable_sort(ranked, [](const auto& a, const auto& b) { return a.second > b.second; });
+    std::ranges::stable_sort(ranked,
+                             [](const auto& a, const auto& b) { return a.second > b.second; });
     for (const auto& [pair, count] : ranked) {
       const size_t needed = launches_needed(ballot.launches.base.at(pair.base),
                                             ballot.launches.candidate.at(pair.candidate));

@@ -143,13 +143,14 @@ void compare_sum(MetricComparison& row, const Sides<Side>& sides, const Weights&
     double collective_ns = 0;
     for (const auto& [kernel, weight] : weights[side]) {
       const KernelFigures& figures = sides[side].kernels[kernel];
-      if (std::cmp_less(sample_count(sides[side], kernel), kFewestSteps)) rare_ns += weight * figures.ns;
+      if (std::cmp_less(sample_count(sides[side], kernel), kFewestSteps))
+        rare_ns += weight * figures.ns;
       if (figures.kernel_class == KernelClass::kCollective) collective_ns += weight * figures.ns;
       calls += weight / 2;
     }
     is_mostly_rare |= rare_ns > *row.value[side] / 2;
-    unsteady_ns = std::max(unsteady_ns,
-                           kRarelyTimedFloor * rare_ns + kCollectiveTimeFloor * collective_ns);
+    unsteady_ns =
+        std::max(unsteady_ns, kRarelyTimedFloor * rare_ns + kCollectiveTimeFloor * collective_ns);
   }
   if (is_mostly_rare) return;
   row.noise_floor = std::hypot(kernel_time_floor_ns(*row.value.base, calls, options), unsteady_ns);
@@ -167,8 +168,9 @@ bool is_kernel_time(Metric metric) {
 }
 
 bool have_one_tool(const Runs& runs) {
-  return !any_run(
-      runs, [&](const RunSummary& run) { return run.capture.tool != runs.base.front().capture.tool; });
+  return !any_run(runs, [&](const RunSummary& run) {
+    return run.capture.tool != runs.base.front().capture.tool;
+  });
 }
 
 int64_t steady_steps_of(std::span<const RunSummary> runs) {
@@ -181,7 +183,8 @@ std::vector<MetricComparison> compare_metrics_per_step(const Runs& runs,
                                                        const CompareOptions& options) {
   std::vector<MetricComparison> rows;
   rows.reserve(kMetrics.size());
-  for (const MetricInfo& info : kMetrics) rows.push_back(compare_metric(info.metric, runs, options));
+  for (const MetricInfo& info : kMetrics)
+    rows.push_back(compare_metric(info.metric, runs, options));
   return rows;
 }
 
@@ -191,13 +194,16 @@ std::vector<MetricComparison> compare_metrics_per_call(const Sides<Side>& sides,
   std::vector<MetricComparison> rows;
   rows.reserve(kMetrics.size());
   for (const MetricInfo& info : kMetrics) rows.push_back({.metric = info.metric});
-  const auto row = [&](Metric metric) -> MetricComparison& { return rows[static_cast<size_t>(metric)]; };
+  const auto row = [&](Metric metric) -> MetricComparison& {
+    return rows[static_cast<size_t>(metric)];
+  };
 
   MetricComparison& kernels = row(Metric::kKernels);
   Weights each_once;
   for (const Which side : kBothSides) {
     kernels.value[side] = static_cast<double>(sides[side].kernels.size());
-    for (Index kernel = 0; kernel < sides[side].kernels.size(); ++kernel) each_once[side][kernel] = 1;
+    for (Index kernel = 0; kernel < sides[side].kernels.size(); ++kernel)
+      each_once[side][kernel] = 1;
   }
   if (each_once.base.empty() || each_once.candidate.empty()) return rows;
   kernels.exact = true;

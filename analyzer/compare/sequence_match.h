@@ -95,7 +95,8 @@ class SequenceMatcher {
     for (size_t move = 0; move < moves_.size(); ++move) {
       const Sides<size_t> count = moves_[move];
       if (count.base > row || count.candidate > column) continue;
-      const double score = scorer_->score(match_at(row - count.base, column - count.candidate, count));
+      const double score =
+          scorer_->score(match_at(row - count.base, column - count.candidate, count));
       if (score <= 0) continue;
       const double total = best_at(row - count.base, column - count.candidate) + score;
       if (total > best + 1e-6) {

@@ -19,8 +19,9 @@ std::vector<Sides<PositionRange>> longest_in_order(const std::vector<Sides<Posit
   std::vector<Index> ends;  // Of the best chain of each length.
   std::vector<Index> previous(pairs.size(), kNoIndex);
   for (Index pair = 0; pair < pairs.size(); ++pair) {
-    const auto place = std::ranges::lower_bound(ends, pairs[pair].candidate.begin, {},
-                                                [&](Index end) { return pairs[end].candidate.begin; });
+    const auto place =
+        std::ranges::lower_bound(ends, pairs[pair].candidate.begin, {},
+                                 [&](Index end) { return pairs[end].candidate.begin; });
     if (place != ends.begin()) previous[pair] = *(place - 1);
     if (place == ends.end()) {
       ends.push_back(pair);
@@ -29,7 +30,8 @@ std::vector<Sides<PositionRange>> longest_in_order(const std::vector<Sides<Posit
     }
   }
   std::vector<Sides<PositionRange>> chain;
-  for (Index pair = ends.empty() ? kNoIndex : ends.back(); pair != kNoIndex; pair = previous[pair]) {
+  for (Index pair = ends.empty() ? kNoIndex : ends.back(); pair != kNoIndex;
+       pair = previous[pair]) {
     chain.push_back(pairs[pair]);
   }
   std::ranges::reverse(chain);

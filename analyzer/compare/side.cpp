@@ -66,9 +66,9 @@ class Pool {
  private:
   Index index_of(const KernelSummary& kernel) {
     const bool varies = varying_->contains(kernel.canonical_name);
-    const PoolKey key = varies ? PoolKey{kernel.canonical_name, {}, {}, {}}
-                               : PoolKey{kernel.canonical_name, kernel.grid, kernel.block,
-                                         kernel.registers};
+    const PoolKey key =
+        varies ? PoolKey{kernel.canonical_name, {}, {}, {}}
+               : PoolKey{kernel.canonical_name, kernel.grid, kernel.block, kernel.registers};
     const auto [entry, added] = indices_.try_emplace(key, static_cast<Index>(shares_.size()));
     if (added) {
       KernelFigures& figures = side_.kernels.emplace_back(KernelFigures{kernel});

@@ -77,7 +77,8 @@ std::pair<Metric, Threshold> parse_assignment(std::string_view assignment) {
 
 void read_section(CompareOptions& options, const std::string& name, const Json& section) {
   if (name != "thresholds" && name != "noise") {
-    throw Error(fmt::format(R"(there is no section "{}"; there are "thresholds" and "noise")", name));
+    throw Error(
+        fmt::format(R"(there is no section "{}"; there are "thresholds" and "noise")", name));
   }
   if (!section.is_object()) throw Error(fmt::format("\"{}\" should be an object", name));
   for (const auto& [key, value] : section.items()) {

@@ -12,8 +12,9 @@ namespace {
 constexpr size_t kMostBlamedKernels = 10;
 
 const Level* level_at(const MetricTrack& track, size_t point) {
-  const auto level = std::ranges::find_if(
-      track.levels, [&](const Level& candidate) { return track.points[candidate.end - 1] >= point; });
+  const auto level = std::ranges::find_if(track.levels, [&](const Level& candidate) {
+    return track.points[candidate.end - 1] >= point;
+  });
   return level == track.levels.end() ? nullptr : &*level;
 }
 
@@ -30,10 +31,12 @@ double oddness_of(const Series& series, const Judgement& judgement, size_t point
 }
 
 // The nearest ordinary point, going by `direction` but not past another change.
-size_t typical_point(const Series& series, const Judgement& judgement, size_t nearest, int direction) {
+size_t typical_point(const Series& series, const Judgement& judgement, size_t nearest,
+                     int direction) {
   size_t best = nearest;
   size_t point = nearest;
-  for (size_t tried = 1; tried < kLastingPoints && oddness_of(series, judgement, best) > 1.5; ++tried) {
+  for (size_t tried = 1; tried < kLastingPoints && oddness_of(series, judgement, best) > 1.5;
+       ++tried) {
     const size_t next = point + direction;
     const bool crosses_change =
         std::ranges::count(judgement.changes, std::max(point, next), &ChangePoint::point) > 0;
@@ -50,7 +53,8 @@ Cause cause_from(const Comparison& comparison) {
   Cause cause{.explanation = comparison.explanation};
   for (const Change& change : comparison.changes) {
     if (cause.kernels.size() == kMostBlamedKernels) break;
-    BlamedKernel& blamed = cause.kernels.emplace_back(BlamedKernel{change.name, change.ns, change.cause});
+    BlamedKernel& blamed =
+        cause.kernels.emplace_back(BlamedKernel{change.name, change.ns, change.cause});
     if (!change.kernel) continue;
     const auto& figures = comparison.kernels[*change.kernel].figures;
     blamed.listed_name = (figures.candidate ? figures.candidate : figures.base)->short_name;

@@ -95,8 +95,9 @@ std::string current_repository_address() {
   const std::string server = first_variable({"GITHUB_SERVER_URL"});
   const std::string project = first_variable({"GITHUB_REPOSITORY"});
   if (!server.empty() && !project.empty()) return repository_web_address(server + "/" + project);
-  const std::string remote = first_variable(
-      {"CI_PROJECT_URL", "BUILDKITE_REPO", "CIRCLE_REPOSITORY_URL", "BUILD_REPOSITORY_URI", "GIT_URL"});
+  const std::string remote =
+      first_variable({"CI_PROJECT_URL", "BUILDKITE_REPO", "CIRCLE_REPOSITORY_URL",
+                      "BUILD_REPOSITORY_URI", "GIT_URL"});
   return repository_web_address(remote.empty() ? ask_git({"config", "remote.origin.url"}) : remote);
 }
 

@@ -17,7 +17,8 @@ using Headings = std::vector<std::string>;
 // "Commit ID" and "commit_id" give "commitid"; "Value (ms)" gives "value".
 std::string heading_key(std::string_view heading) {
   std::string key = ascii_lowercase(trim_cell(heading.substr(0, heading.find_first_of("(["))));
-  std::erase_if(key, [](char mark) { return std::string_view(" _-#").find(mark) != std::string::npos; });
+  std::erase_if(key,
+                [](char mark) { return std::string_view(" _-#").find(mark) != std::string::npos; });
   return key;
 }
 
@@ -51,11 +52,11 @@ size_t required_column(const CsvRow& header, const Headings& headings,
                        const std::filesystem::path& file) {
   const std::vector<size_t> columns = columns_headed(header, headings);
   if (columns.size() == 1) return columns.front();
-  throw Error(file, fmt::format("has {} column '{}'. It needs commit, time and value (see "
-                                "--value-column), and line {} holds: {}",
-                                columns.empty() ? "no" : "more than one", headings.front(),
-                                header.line,
-                                ellipsize(fmt::to_string(fmt::join(header.cells, " | ")), 120)));
+  throw Error(file,
+              fmt::format("has {} column '{}'. It needs commit, time and value (see "
+                          "--value-column), and line {} holds: {}",
+                          columns.empty() ? "no" : "more than one", headings.front(), header.line,
+                          ellipsize(fmt::to_string(fmt::join(header.cells, " | ")), 120)));
 }
 
 }  // namespace
@@ -71,8 +72,9 @@ CsvLayout find_csv_layout(std::string_view text, const std::string& value_headin
   std::ptrdiff_t most_found = -1;
   for (const char separator : {',', ';', '\t', '|'}) {
     for (CsvRow& row : split_csv(text, separator, kRowsAboveHeader)) {
-      const auto found = std::ranges::count_if(
-          needed, [&](const Headings& headings) { return optional_column(row, headings).has_value(); });
+      const auto found = std::ranges::count_if(needed, [&](const Headings& headings) {
+        return optional_column(row, headings).has_value();
+      });
       if (found <= most_found) continue;
       most_found = found;
       layout = {separator, std::move(row)};

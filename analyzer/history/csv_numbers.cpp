@@ -58,8 +58,8 @@ std::optional<Quantity> parse_quantity(std::string_view text, char decimal_mark)
 }
 
 bool means_no_value(std::string_view text) {
-  static const std::set<std::string> spellings{"",    "-",   "--",   "\u2013", "\u2014", "n/a",
-                                               "na",  "nan", "#n/a", "null",   "none"};
+  static const std::set<std::string> spellings{"",   "-",   "--",   "\u2013", "\u2014", "n/a",
+                                               "na", "nan", "#n/a", "null",   "none"};
   return spellings.contains(ascii_lowercase(text));
 }
 

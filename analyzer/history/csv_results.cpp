@@ -101,7 +101,8 @@ class CsvResultReader {
       lines_without_value_.push_back(row.line);
       return;
     }
-    if (row.cells[layout_.commit].empty()) refuse(row.line, row.cells[layout_.value], "has no commit");
+    if (row.cells[layout_.commit].empty())
+      refuse(row.line, row.cells[layout_.value], "has no commit");
     const std::string& time = row.cells[layout_.time];
     const bool needs_date = layout_.date && time.find(':') <= 2;
     times_.push_back(needs_date ? row.cells[*layout_.date] + " " + time : time);
@@ -126,8 +127,9 @@ class CsvResultReader {
     }
     const auto& times_s = day_first.size() >= month_first.size() ? day_first : month_first;
     if (const size_t row = times_s.size(); row < lines_.size()) {
-      refuse(lines_[row], times_[row],
-             "in the time column is not a date like the others (2024-01-31T09:30:00Z always works)");
+      refuse(
+          lines_[row], times_[row],
+          "in the time column is not a date like the others (2024-01-31T09:30:00Z always works)");
     }
     for (size_t row = 0; row < lines_.size(); ++row) found_.results[row].time_s = times_s[row];
   }

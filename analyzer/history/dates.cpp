@@ -39,9 +39,19 @@ bool take_word(std::string_view& text, std::string_view word) {
 
 // Names that mean one thing only, which CST and IST do not.
 std::optional<int64_t> take_zone_seconds(std::string_view& text) {
-  static constexpr std::array<std::pair<std::string_view, int>, 13> kZoneHours{
-      {{"z", 0}, {"utc", 0}, {"gmt", 0}, {"cet", 1}, {"cest", 2}, {"jst", 9}, {"est", -5},
-       {"edt", -4}, {"cdt", -5}, {"mst", -7}, {"mdt", -6}, {"pst", -8}, {"pdt", -7}}};
+  static constexpr std::array<std::pair<std::string_view, int>, 13> kZoneHours{{{"z", 0},
+                                                                                {"utc", 0},
+                                                                                {"gmt", 0},
+                                                                                {"cet", 1},
+                                                                                {"cest", 2},
+                                                                                {"jst", 9},
+                                                                                {"est", -5},
+                                                                                {"edt", -4},
+                                                                                {"cdt", -5},
+                                                                                {"mst", -7},
+                                                                                {"mdt", -6},
+                                                                                {"pst", -8},
+                                                                                {"pdt", -7}}};
   int64_t named_s = 0;
   for (const auto& [name, hours] : kZoneHours) {
     if (take_word(text, name)) named_s = hours * 3600;
@@ -92,10 +102,12 @@ std::optional<DateParts> split_date(std::string_view text) {
       "july",    "august",   "september", "october", "november", "december"};
   static constexpr std::array<std::string_view, 7> kWeekdays{
       "monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"};
-  static constexpr std::array<std::string_view, 7> kFillers{"t", "at", "of", "st", "nd", "rd", "th"};
+  static constexpr std::array<std::string_view, 7> kFillers{"t",  "at", "of", "st",
+                                                            "nd", "rd", "th"};
   DateParts parts;
   while (!text.empty()) {
-    const std::string_view word = text.substr(0, text.find_first_not_of("abcdefghijklmnopqrstuvwxyz"));
+    const std::string_view word =
+        text.substr(0, text.find_first_not_of("abcdefghijklmnopqrstuvwxyz"));
     if (const auto number = take_digits(text, 9)) {
       parts.numbers.push_back(*number);
       continue;

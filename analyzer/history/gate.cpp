@@ -39,10 +39,12 @@ class Gate {
     const std::vector<SeriesInfo> all = history_.all_series();
     const SeriesInfo& wanted = result_.series;
     const auto found = std::ranges::find_if(all, [&](const SeriesInfo& series) {
-      return series.name == wanted.name && series.backend == wanted.backend && series.gpu == wanted.gpu;
+      return series.name == wanted.name && series.backend == wanted.backend &&
+             series.gpu == wanted.gpu;
     });
     if (found == all.end()) {
-      result_.reason = fmt::format("The history has no runs of {}; it has {}.", wanted.label(), list_series(all));
+      result_.reason = fmt::format("The history has no runs of {}; it has {}.", wanted.label(),
+                                   list_series(all));
       return false;
     }
     std::vector<RunRecord> runs = history_.runs(found->id);
@@ -83,8 +85,8 @@ class Gate {
     if (!baseline) return;
     const bool gates = options_.metrics.empty() ? kTrackedMetrics[metric].decides
                                                 : std::ranges::count(options_.metrics, metric) > 0;
-    GatedMetric& judged = result_.metrics.emplace_back(
-        GatedMetric{metric, gates, *run_.figures[metric], *baseline, margin_for(metric, *baseline)});
+    GatedMetric& judged = result_.metrics.emplace_back(GatedMetric{
+        metric, gates, *run_.figures[metric], *baseline, margin_for(metric, *baseline)});
     if (!judged.margin) return;
     const double delta = judged.value - baseline->level;
     if (delta <= *judged.margin) {
@@ -92,15 +94,17 @@ class Gate {
       return;
     }
     judged.verdict = Verdict::kRegressed;
-    judged.accepted = is_accepted_commit() || (baseline->accepted_level &&
-                       judged.value - *baseline->accepted_level <= *judged.margin);
+    judged.accepted =
+        is_accepted_commit() ||
+        (baseline->accepted_level && judged.value - *baseline->accepted_level <= *judged.margin);
     if (gates && !judged.accepted) note_if_base_has_moved(judged);
   }
 
   // An acceptance that names a level covers only that level.
   bool is_accepted_commit() const {
     return std::ranges::any_of(base_.acceptances, [&](const Acceptance& acceptance) {
-      return is_same_commit(acceptance.commit, run_.commit.id) && !acceptance.level[kKernelTimeMetric];
+      return is_same_commit(acceptance.commit, run_.commit.id) &&
+             !acceptance.level[kKernelTimeMetric];
     });
   }
 
@@ -111,7 +115,8 @@ class Gate {
     const auto last_good = std::find_if(base_.points.rbegin(), base_.points.rend(), is_at_level);
     if (last_good == base_.points.rbegin()) return;
     result_.notes.push_back(fmt::format(
-        "The base branch's own {} has been beyond the limit since commit {}, so the cause may be there.",
+        "The base branch's own {} has been beyond the limit since commit {}, so the cause may be "
+        "there.",
         kTrackedMetrics[judged.metric].label, short_commit(last_good.base()->commit.id)));
   }
 
@@ -128,7 +133,8 @@ class Gate {
     }
     for (const size_t metric : options_.metrics) {
       if (std::ranges::count(result_.metrics, metric, &GatedMetric::metric) > 0) continue;
-      return fmt::format("The run and the history do not both have {}.", kTrackedMetrics[metric].key);
+      return fmt::format("The run and the history do not both have {}.",
+                         kTrackedMetrics[metric].key);
     }
     const auto decides = [](const GatedMetric& metric) { return metric.gates && metric.margin; };
     if (std::ranges::any_of(result_.metrics, decides)) return {};
@@ -165,7 +171,8 @@ class Gate {
       result_.reason = "Within the base branch's run-to-run noise.";
     }
     const auto moved = [](const GatedMetric& metric) { return metric.verdict != Verdict::kSame; };
-    if (comparison_ && std::ranges::any_of(result_.metrics, moved)) result_.cause = cause_from(*comparison_);
+    if (comparison_ && std::ranges::any_of(result_.metrics, moved))
+      result_.cause = cause_from(*comparison_);
     if (result_.metrics.front().baseline.noise_runs < kFewestNoiseRuns) {
       result_.notes.push_back(fmt::format(
           "The limits are those of 'stepscope compare' until the history has {} different runs.",
@@ -185,8 +192,9 @@ class Gate {
 
 }  // namespace
 
-GateResult check_run(const HistoryReader& history, const SeriesInfo& series, const CommitInfo& commit,
-                     const RunSummary& summary, const GateOptions& options) {
+GateResult check_run(const HistoryReader& history, const SeriesInfo& series,
+                     const CommitInfo& commit, const RunSummary& summary,
+                     const GateOptions& options) {
   return Gate(history, summary, options).check(series, commit);
 }
 

@@ -10,9 +10,10 @@
 namespace stepscope {
 
 struct GateOptions {
-  std::string base_branch;       // Empty for the trunk.
-  std::vector<size_t> metrics;   // Those that may fail the gate. Empty for step and kernel time.
-  double smallest_fraction = 0.01;  // Of a time. A smaller change passes, however quiet the history.
+  std::string base_branch;      // Empty for the trunk.
+  std::vector<size_t> metrics;  // Those that may fail the gate. Empty for step and kernel time.
+  double smallest_fraction =
+      0.01;  // Of a time. A smaller change passes, however quiet the history.
 };
 
 struct GatedMetric {
@@ -37,7 +38,8 @@ struct GateResult {
 };
 
 // Judges one run against the base branch's runs of the same name, backend and GPU.
-GateResult check_run(const HistoryReader& history, const SeriesInfo& series, const CommitInfo& commit,
-                     const RunSummary& summary, const GateOptions& options);
+GateResult check_run(const HistoryReader& history, const SeriesInfo& series,
+                     const CommitInfo& commit, const RunSummary& summary,
+                     const GateOptions& options);
 
 }  // namespace stepscope

@@ -59,9 +59,10 @@ std::vector<SeriesInfo> HistoryReader::all_series() const {
 
 std::vector<RunRecord> HistoryReader::runs(int64_t series_id) const {
   std::vector<RunRecord> runs;
-  Statement row = database_.prepare(fmt::format(
-      "SELECT commit_id, branch, time_s, message, fingerprint, id, {} FROM runs WHERE series_id = ?",
-      figure_column_list()));
+  Statement row =
+      database_.prepare(fmt::format("SELECT commit_id, branch, time_s, message, fingerprint, id, "
+                                    "{} FROM runs WHERE series_id = ?",
+                                    figure_column_list()));
   for (row.bind(series_id); row.next_row();) {
     const auto text = [&](int column) { return std::string(row.text(column)); };
     runs.push_back({{text(0), text(1), row.integer(2), text(3)},
@@ -69,15 +70,17 @@ std::vector<RunRecord> HistoryReader::runs(int64_t series_id) const {
                     figures_from(row, 6),
                     row.integer(5)});
   }
-  std::ranges::sort(runs, {}, [](const RunRecord& run) { return std::pair(run.commit.time_s, run.id); });
+  std::ranges::sort(runs, {},
+                    [](const RunRecord& run) { return std::pair(run.commit.time_s, run.id); });
   return runs;
 }
 
 std::vector<Acceptance> HistoryReader::acceptances(int64_t series_id) const {
   std::vector<Acceptance> accepted;
-  Statement row = database_.prepare(fmt::format(
-      "SELECT commit_id, note, branch_time_s, {} FROM acceptances WHERE series_id = ? ORDER BY rowid",
-      figure_column_list()));
+  Statement row =
+      database_.prepare(fmt::format("SELECT commit_id, note, branch_time_s, {} FROM acceptances "
+                                    "WHERE series_id = ? ORDER BY rowid",
+                                    figure_column_list()));
   for (row.bind(series_id); row.next_row();) {
     accepted.push_back(
         {std::string(row.text(0)), std::string(row.text(1)), figures_from(row, 3), row.integer(2)});

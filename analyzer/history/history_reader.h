@@ -17,7 +17,7 @@ class HistoryReader {
 
   const std::filesystem::path& file() const { return database_.name(); }
 
-  std::vector<SeriesInfo> all_series() const;           // By name, backend and GPU.
+  std::vector<SeriesInfo> all_series() const;            // By name, backend and GPU.
   std::vector<RunRecord> runs(int64_t series_id) const;  // By time, then as they were added.
   std::vector<Acceptance> acceptances(int64_t series_id) const;
   std::optional<RunDetails> details(int64_t run_id) const;  // An imported result has none.

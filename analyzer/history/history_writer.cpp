@@ -46,7 +46,8 @@ int64_t HistoryWriter::series_id(const SeriesInfo& series) {
                                               series.label(), known.text(1), series.unit));
   }
   const auto note = [&](std::string_view column, const auto& value) {
-    database_.prepare(fmt::format("UPDATE series SET {0} = ?1 WHERE id = ?2 AND {0} IS NOT ?1", column))
+    database_
+        .prepare(fmt::format("UPDATE series SET {0} = ?1 WHERE id = ?2 AND {0} IS NOT ?1", column))
         .run(value, id);
   };
   if (!series.repository.empty()) note("repository", series.repository);
@@ -65,7 +66,8 @@ bool HistoryWriter::add_run(int64_t series_id, const RunRecord& run,
   if (!details) return true;
   const int64_t run_id = database_.last_row_id();
   const int64_t list_hash = content_hash(details->kernel_list);
-  database_.prepare("INSERT OR REPLACE INTO summaries VALUES (?, ?)").run(run_id, Blob{details->summary});
+  database_.prepare("INSERT OR REPLACE INTO summaries VALUES (?, ?)")
+      .run(run_id, Blob{details->summary});
   database_.prepare("INSERT OR IGNORE INTO kernel_lists VALUES (?, ?)")
       .run(list_hash, Blob{details->kernel_list});
   database_.prepare("INSERT OR REPLACE INTO kernel_times VALUES (?, ?, ?)")
@@ -98,7 +100,8 @@ MergeCounts merge_history(HistoryWriter& target, const HistoryReader& source) {
     for (const RunRecord& run : source.runs(series.id)) {
       ++(target.add_run(id, run, source.details(run.id)) ? counts.added : counts.known);
     }
-    for (const Acceptance& acceptance : source.acceptances(series.id)) target.accept(id, acceptance);
+    for (const Acceptance& acceptance : source.acceptances(series.id))
+      target.accept(id, acceptance);
   }
   return counts;
 }

@@ -11,7 +11,8 @@ namespace {
 // Times of one machine drift by less than this over weeks, however steady they are within a day.
 constexpr double kSmallestTimeShift = 0.005;
 
-SmallestShift smallest_shift_of(const Series& series, size_t metric, std::optional<double> fraction) {
+SmallestShift smallest_shift_of(const Series& series, size_t metric,
+                                std::optional<double> fraction) {
   if (fraction) return {*fraction};
   if (kTrackedMetrics[metric].unit != TrackedUnit::kNanoseconds) return {};
   if (kTrackedMetrics[metric].decides || series.points.empty()) return {kSmallestTimeShift};
@@ -26,10 +27,11 @@ std::vector<ChangePoint> changes_of_each_metric(const Series& series, const Judg
     for (size_t index = 1; index < track.levels.size(); ++index) {
       const Level& level = track.levels[index];
       const double before = track.levels[index - 1].value;
-      changes.push_back({track.points[level.begin],
-                         track.points[level.earliest_begin],
-                         track.points[level.latest_begin],
-                         {{metric, before, level.value, series.is_worse(metric, before, level.value), index}}});
+      changes.push_back(
+          {track.points[level.begin],
+           track.points[level.earliest_begin],
+           track.points[level.latest_begin],
+           {{metric, before, level.value, series.is_worse(metric, before, level.value), index}}});
     }
   }
   return changes;
@@ -38,7 +40,8 @@ std::vector<ChangePoint> changes_of_each_metric(const Series& series, const Judg
 // A commit often moves several metrics. The one that shows it most sharply says which commit it
 // was, and a noisy one joins it if its own range allows.
 std::vector<ChangePoint> join_changes(std::vector<ChangePoint> singles) {
-  std::ranges::stable_sort(singles, {}, [](const ChangePoint& one) { return one.latest - one.earliest; });
+  std::ranges::stable_sort(singles, {},
+                           [](const ChangePoint& one) { return one.latest - one.earliest; });
   std::vector<ChangePoint> joined;
   for (const ChangePoint& single : singles) {
     const Shift& shift = single.shifts.front();
@@ -49,7 +52,8 @@ std::vector<ChangePoint> join_changes(std::vector<ChangePoint> singles) {
     if (host == joined.end()) {
       joined.push_back(single);
     } else {
-      host->shifts.insert(std::ranges::upper_bound(host->shifts, shift.metric, {}, &Shift::metric), shift);
+      host->shifts.insert(std::ranges::upper_bound(host->shifts, shift.metric, {}, &Shift::metric),
+                          shift);
     }
   }
   std::ranges::sort(joined, {}, &ChangePoint::point);
@@ -97,7 +101,8 @@ std::string_view name_of(SeriesStatus status) {
   return kNames[static_cast<size_t>(status)];
 }
 
-MetricTrack track_metric(const Series& series, size_t metric, std::optional<double> smallest_fraction) {
+MetricTrack track_metric(const Series& series, size_t metric,
+                         std::optional<double> smallest_fraction) {
   MetricTrack track;
   for (size_t point = 0; point < series.points.size(); ++point) {
     if (const std::optional<double>& value = series.points[point].figures[metric]) {
@@ -115,7 +120,8 @@ Judgement judge(const Series& series, std::optional<double> smallest_fraction) {
     judgement.tracks[metric] = track_metric(series, metric, smallest_fraction);
   }
   judgement.changes = join_changes(changes_of_each_metric(series, judgement));
-  for (const Acceptance& acceptance : series.acceptances) apply_acceptance(acceptance, series, judgement);
+  for (const Acceptance& acceptance : series.acceptances)
+    apply_acceptance(acceptance, series, judgement);
   judgement.standing = standing_of(series, judgement);
   return judgement;
 }

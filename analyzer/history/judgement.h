@@ -30,7 +30,7 @@ struct ChangePoint {
   size_t point = 0;
   size_t earliest = 0;  // Noise leaves room for any point from here to `latest`.
   size_t latest = 0;
-  std::vector<Shift> shifts;  // In the order of the metrics.
+  std::vector<Shift> shifts;            // In the order of the metrics.
   std::optional<std::string> accepted;  // The note, which may be empty.
 
   bool is_regression() const;

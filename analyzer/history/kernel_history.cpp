@@ -86,7 +86,8 @@ class KernelFollower {
       for (size_t index = 0; index < list.kernels.size(); ++index) {
         const ListedKernel& kernel = list.kernels[index];
         if (former.contains(kernel.name_hash) != paired) continue;
-        const auto known = identity_of_name_.find(paired ? former.at(kernel.name_hash) : kernel.name_hash);
+        const auto known =
+            identity_of_name_.find(paired ? former.at(kernel.name_hash) : kernel.name_hash);
         const bool is_free = known != identity_of_name_.end() && !taken.contains(known->second);
         list.identities[index] = is_free ? known->second : new_identity(kernel.name);
         taken.insert(list.identities[index]);
@@ -113,9 +114,10 @@ class KernelFollower {
 
 KernelHistory follow_kernels(const HistoryReader& history, const Series& series) {
   std::unordered_map<int64_t, std::pair<int64_t, std::string>> stored;
-  history.visit_kernel_times(series.info.id, [&](int64_t run_id, int64_t list_hash, std::string_view times) {
-    stored.try_emplace(run_id, list_hash, times);
-  });
+  history.visit_kernel_times(series.info.id,
+                             [&](int64_t run_id, int64_t list_hash, std::string_view times) {
+                               stored.try_emplace(run_id, list_hash, times);
+                             });
   KernelFollower follower(history);
   for (const Point& point : series.points) {
     if (const auto run = stored.find(point.run_id); run != stored.end()) {

@@ -36,7 +36,8 @@ inline constexpr std::array<std::string_view, 7> kTrackedBudgetKeys{
     "kernels", "communication", "copies", "idle_host", "idle_sync", "idle_alloc", "idle_queued"};
 
 // One run's figures per step: the metrics, then the parts of the time budget.
-using Figures = std::array<std::optional<double>, kTrackedMetrics.size() + kTrackedBudgetKeys.size()>;
+using Figures =
+    std::array<std::optional<double>, kTrackedMetrics.size() + kTrackedBudgetKeys.size()>;
 
 std::vector<std::string> tracked_metric_keys();
 

@@ -8,7 +8,8 @@ std::string SeriesInfo::label() const {
 }
 
 std::string short_commit(const std::string& id) {
-  const bool is_hash = id.size() >= 32 && id.find_first_not_of("0123456789abcdef") == std::string::npos;
+  const bool is_hash =
+      id.size() >= 32 && id.find_first_not_of("0123456789abcdef") == std::string::npos;
   return is_hash ? id.substr(0, 10) : id;
 }
 

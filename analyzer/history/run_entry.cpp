@@ -66,11 +66,13 @@ RunDetails details_of(const RunSummary& summary) {
   Json list = Json::array();
   std::string times;
   for (const auto& [name, total] : totals_by_name(summary)) {
-    const Json occupancy = total.calls_with_occupancy > 0
-                               ? Json(to_thousandths(total.occupancy_sum / total.calls_with_occupancy))
-                               : Json();
-    list.push_back(Json::array({content_hash(name), total.listed.name, to_thousandths(total.listed.calls),
-                    or_null(total.listed.registers), occupancy}));
+    const Json occupancy =
+        total.calls_with_occupancy > 0
+            ? Json(to_thousandths(total.occupancy_sum / total.calls_with_occupancy))
+            : Json();
+    list.push_back(
+        Json::array({content_hash(name), total.listed.name, to_thousandths(total.listed.calls),
+                     or_null(total.listed.registers), occupancy}));
     const auto bytes = std::bit_cast<std::array<char, sizeof(float)>>(static_cast<float>(total.ns));
     times.append(bytes.data(), bytes.size());
   }

@@ -32,11 +32,11 @@ void combine_runs(Point& point, const std::vector<const RunRecord*>& runs) {
     }
     if (!values.empty()) point.figures[figure] = median(std::move(values));
   }
-  point.run_id = std::ranges::min(runs, {}, [&](const RunRecord* run) {
-                   const auto& kernel_ns = run->figures[kKernelTimeMetric];
-                   return kernel_ns ? std::abs(*kernel_ns - *point.figures[kKernelTimeMetric])
-                                    : HUGE_VAL;
-                 })->id;
+  point.run_id =
+      std::ranges::min(runs, {}, [&](const RunRecord* run) {
+        const auto& kernel_ns = run->figures[kKernelTimeMetric];
+        return kernel_ns ? std::abs(*kernel_ns - *point.figures[kKernelTimeMetric]) : HUGE_VAL;
+      })->id;
 }
 
 }  // namespace
@@ -50,7 +50,8 @@ size_t Series::headline_metric() const {
 }
 
 bool Series::is_worse(size_t metric, double before, double after) const {
-  return metric == kImportedMetric && info.higher_is_better == true ? after < before : after > before;
+  return metric == kImportedMetric && info.higher_is_better == true ? after < before
+                                                                    : after > before;
 }
 
 Series make_series(SeriesInfo info, std::vector<RunRecord> runs, const std::string& branch) {
@@ -83,7 +84,8 @@ Series make_series(SeriesInfo info, std::vector<RunRecord> runs, const std::stri
   return series;
 }
 
-Series load_series(const HistoryReader& history, const SeriesInfo& info, const std::string& branch) {
+Series load_series(const HistoryReader& history, const SeriesInfo& info,
+                   const std::string& branch) {
   Series series = make_series(info, history.runs(info.id), branch);
   series.acceptances = history.acceptances(info.id);
   return series;
@@ -91,7 +93,8 @@ Series load_series(const HistoryReader& history, const SeriesInfo& info, const s
 
 bool is_same_commit(const std::string& one, const std::string& other) {
   if (one.size() > other.size()) return is_same_commit(other, one);
-  return one == other || (one.size() >= 7 && other.starts_with(one) && short_commit(other) != other);
+  return one == other ||
+         (one.size() >= 7 && other.starts_with(one) && short_commit(other) != other);
 }
 
 std::vector<SeriesInfo> select_series(const HistoryReader& history, const SeriesFilter& filter) {
@@ -106,7 +109,8 @@ std::vector<SeriesInfo> select_series(const HistoryReader& history, const Series
   });
   const std::string wanted = SeriesInfo{filter.name, filter.backend, filter.gpu}.label();
   if (selected.empty() && !wanted.empty()) {
-    throw Error(history.file(), fmt::format("has no results for {}; it has {}", wanted, list_series(all)));
+    throw Error(history.file(),
+                fmt::format("has no results for {}; it has {}", wanted, list_series(all)));
   }
   return selected;
 }

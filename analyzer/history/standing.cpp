@@ -28,7 +28,8 @@ Standing standing_from_changes(const Series& series, const Judgement& judgement,
     const auto shift = std::ranges::find(change.shifts, metric, &Shift::metric);
     if (shift == change.shifts.end()) continue;
     if (!last.change) {
-      const SeriesStatus if_worse = change.accepted ? SeriesStatus::kAccepted : SeriesStatus::kSteady;
+      const SeriesStatus if_worse =
+          change.accepted ? SeriesStatus::kAccepted : SeriesStatus::kSteady;
       last = {shift->worse ? if_worse : SeriesStatus::kImproved, *shift, index};
     }
     if (change.accepted) break;

@@ -7,12 +7,18 @@
 namespace stepscope {
 
 Table blamed_kernel_table(const Cause& cause) {
-  Table table({{"Kernel", ColumnKind::kName}, {"Before"}, {"After"}, {"Per step"},
+  Table table({{"Kernel", ColumnKind::kName},
+               {"Before"},
+               {"After"},
+               {"Per step"},
                {"What changed", ColumnKind::kName}});
   for (const BlamedKernel& kernel : cause.kernels) {
     const double delta_ns = kernel.ns.candidate - kernel.ns.base;
-    table.add_row({kernel.name, format_duration(kernel.ns.base), format_duration(kernel.ns.candidate),
-                   {(delta_ns > 0 ? "+" : "") + format_duration(delta_ns), delta_ns > 0 ? Tone::kBad : Tone::kGood},
+    table.add_row({kernel.name,
+                   format_duration(kernel.ns.base),
+                   format_duration(kernel.ns.candidate),
+                   {(delta_ns > 0 ? "+" : "") + format_duration(delta_ns),
+                    delta_ns > 0 ? Tone::kBad : Tone::kGood},
                    kernel.cause});
   }
   return table;

@@ -35,10 +35,11 @@ std::string change_heading(const Series& series, const ChangePoint& change) {
 Table shift_table(const Series& series, const ChangePoint& change) {
   Table table({{"Metric", ColumnKind::kLabel}, {"Before"}, {"After"}, {"Change"}});
   for (const Shift& shift : change.shifts) {
-    table.add_row({capitalized_label(shift.metric),
-                   format_metric(shift.metric, shift.before, series.info.unit),
-                   format_metric(shift.metric, shift.after, series.info.unit),
-                   {format_shift(shift.before, shift.after), shift.worse ? Tone::kBad : Tone::kGood}});
+    table.add_row(
+        {capitalized_label(shift.metric),
+         format_metric(shift.metric, shift.before, series.info.unit),
+         format_metric(shift.metric, shift.after, series.info.unit),
+         {format_shift(shift.before, shift.after), shift.worse ? Tone::kBad : Tone::kGood}});
   }
   return table;
 }
@@ -51,10 +52,12 @@ std::vector<std::string> change_remarks(const Series& series, const ChangePoint&
                                   short_commit(series.points[change.earliest].commit.id),
                                   short_commit(series.points[change.latest].commit.id)));
   }
-  if (change.accepted && !change.accepted->empty()) remarks.push_back("Accepted: " + *change.accepted);
+  if (change.accepted && !change.accepted->empty())
+    remarks.push_back("Accepted: " + *change.accepted);
   if (!cause) return remarks;
   if (cause->kernels.empty() && !cause->explanation.empty()) remarks.push_back(cause->explanation);
-  for (const std::string& finding : cause->new_findings) remarks.push_back("New finding: " + finding);
+  for (const std::string& finding : cause->new_findings)
+    remarks.push_back("New finding: " + finding);
   return remarks;
 }
 
@@ -80,12 +83,14 @@ std::string changes_text(std::span<const ExplainedSeries> all, const Terminal& t
       text += "\n" + terminal.paragraph(change_heading(explained.series, change), "  ",
                                         alerts ? Tone::kBad : Tone::kPlain);
       text += shift_table(explained.series, change).text(terminal, 4);
-      if (cause && !cause->kernels.empty()) text += "\n" + blamed_kernel_table(*cause).text(terminal, 4);
+      if (cause && !cause->kernels.empty())
+        text += "\n" + blamed_kernel_table(*cause).text(terminal, 4);
       for (const std::string& remark : change_remarks(explained.series, change, cause)) {
         text += terminal.paragraph(remark, "    ");
       }
     }
-    if (const auto remark = suspect_remark(explained)) text += terminal.paragraph(*remark, "  ", Tone::kNotice);
+    if (const auto remark = suspect_remark(explained))
+      text += terminal.paragraph(*remark, "  ", Tone::kNotice);
   }
   return all.empty() ? "The history has no results yet.\n" : text;
 }
@@ -97,8 +102,9 @@ std::string changes_markdown(std::span<const ExplainedSeries> all) {
     for (size_t index = 0; index < explained.causes.size(); ++index) {
       const ChangePoint& change = explained.judgement.changes[index];
       const std::optional<Cause>& cause = explained.causes[index];
-      text += fmt::format("#### {}\n\n{}\n", markdown_text(change_heading(explained.series, change)),
-                          shift_table(explained.series, change).markdown());
+      text +=
+          fmt::format("#### {}\n\n{}\n", markdown_text(change_heading(explained.series, change)),
+                      shift_table(explained.series, change).markdown());
       if (cause && !cause->kernels.empty()) text += blamed_kernel_table(*cause).markdown() + "\n";
       for (const std::string& remark : change_remarks(explained.series, change, cause)) {
         text += markdown_text(remark) + "\n\n";

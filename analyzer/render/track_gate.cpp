@@ -15,7 +15,9 @@ std::string_view gate_headline(const GateResult& result) {
   if (result.verdict == Verdict::kRegressed) return "🔴 Regressed";
   if (result.verdict == Verdict::kImproved) return "🟢 Improved";
   if (result.verdict == Verdict::kInconclusive) return "⚪ Undecided";
-  const auto is_accepted = [](const GatedMetric& metric) { return metric.gates && metric.accepted; };
+  const auto is_accepted = [](const GatedMetric& metric) {
+    return metric.gates && metric.accepted;
+  };
   return std::ranges::any_of(result.metrics, is_accepted) ? "🟡 Accepted" : "🟢 No regression";
 }
 
@@ -27,11 +29,16 @@ std::string gated_outcome(const GatedMetric& metric) {
 }
 
 std::string gated_limit(const GatedMetric& metric) {
-  return metric.margin ? format_metric(metric.metric, metric.baseline.level + *metric.margin, "") : "";
+  return metric.margin ? format_metric(metric.metric, metric.baseline.level + *metric.margin, "")
+                       : "";
 }
 
 Table gated_metric_table(const GateResult& result) {
-  Table table({{"Per step", ColumnKind::kLabel}, {"Base"}, {"This run"}, {"Change"}, {"Limit"},
+  Table table({{"Per step", ColumnKind::kLabel},
+               {"Base"},
+               {"This run"},
+               {"Change"},
+               {"Limit"},
                {"Result", ColumnKind::kLabel}});
   for (const GatedMetric& metric : result.metrics) {
     table.add_row({capitalized_label(metric.metric),
@@ -52,21 +59,23 @@ std::string gate_basis(const GateResult& result) {
 }
 
 std::string junit_failure(const GateResult& result, const GatedMetric& metric) {
-  const std::string message = fmt::format(
-      "{} is {} ({}), beyond the limit of {}", capitalized_label(metric.metric),
-      format_metric(metric.metric, metric.value, ""),
-      format_shift(metric.baseline.level, metric.value), gated_limit(metric));
+  const std::string message =
+      fmt::format("{} is {} ({}), beyond the limit of {}", capitalized_label(metric.metric),
+                  format_metric(metric.metric, metric.value, ""),
+                  format_shift(metric.baseline.level, metric.value), gated_limit(metric));
   const bool has_kernels = result.cause && !result.cause->kernels.empty();
-  const std::string kernels = has_kernels ? blamed_kernel_table(*result.cause).text({.columns = 200}, 0) : "";
-  return fmt::format(R"(<failure type="regression" message="{}">{}</failure>)", markup_text(message),
-                     markup_text(kernels));
+  const std::string kernels =
+      has_kernels ? blamed_kernel_table(*result.cause).text({.columns = 200}, 0) : "";
+  return fmt::format(R"(<failure type="regression" message="{}">{}</failure>)",
+                     markup_text(message), markup_text(kernels));
 }
 
 }  // namespace
 
 std::string gate_markdown(const GateResult& result, const std::string& accept_command) {
-  std::string text = fmt::format("### {}: {}\n\n{}\n", gate_headline(result),
-                                 markdown_text(result.series.label()), markdown_text(result.reason));
+  std::string text =
+      fmt::format("### {}: {}\n\n{}\n", gate_headline(result), markdown_text(result.series.label()),
+                  markdown_text(result.reason));
   if (!result.metrics.empty()) text += "\n" + gated_metric_table(result).markdown();
   std::vector<std::string> remarks;
   if (const std::optional<Cause>& cause = result.cause) {
@@ -75,7 +84,8 @@ std::string gate_markdown(const GateResult& result, const std::string& accept_co
     } else if (!cause->explanation.empty()) {
       remarks.push_back(cause->explanation);
     }
-    for (const std::string& finding : cause->new_findings) remarks.push_back("New finding: " + finding);
+    for (const std::string& finding : cause->new_findings)
+      remarks.push_back("New finding: " + finding);
   }
   remarks.insert(remarks.end(), result.notes.begin(), result.notes.end());
   if (!result.metrics.empty()) remarks.push_back(gate_basis(result));
@@ -83,7 +93,8 @@ std::string gate_markdown(const GateResult& result, const std::string& accept_co
   for (const std::string& remark : remarks) text += "- " + markdown_text(remark) + "\n";
   if (result.verdict == Verdict::kRegressed) {
     // Indented rather than fenced, since nothing on one line can end such a block.
-    text += fmt::format("\nIf this is intended, accept it:\n\n    {}\n", terminal_text(accept_command));
+    text +=
+        fmt::format("\nIf this is intended, accept it:\n\n    {}\n", terminal_text(accept_command));
   }
   return text;
 }
@@ -95,7 +106,8 @@ std::string gate_junit(const GateResult& result) {
   size_t failures = 0;
   size_t skipped = 0;
   const auto add_case = [&](std::string_view name, const std::string& body) {
-    cases += fmt::format("    <testcase classname=\"{}\" name=\"{}\" time=\"0\">{}</testcase>\n", suite, name, body);
+    cases += fmt::format("    <testcase classname=\"{}\" name=\"{}\" time=\"0\">{}</testcase>\n",
+                         suite, name, body);
     ++tests;
   };
   const auto skip = [&](std::string_view name, const std::string& why) {

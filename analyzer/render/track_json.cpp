@@ -100,7 +100,8 @@ Json gate_json(const GateResult& result) {
   document["reason"] = result.reason;
   document["metrics"] = Json::object();
   for (const GatedMetric& metric : result.metrics) {
-    document["metrics"][std::string(kTrackedMetrics[metric.metric].key)] = gated_metric_json(metric);
+    document["metrics"][std::string(kTrackedMetrics[metric.metric].key)] =
+        gated_metric_json(metric);
   }
   document["kernels"] = blamed_kernels_json(result.cause);
   document["notes"] = result.notes;

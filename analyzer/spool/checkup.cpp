@@ -49,7 +49,8 @@ CheckOutcome check_driver() {
 CheckOutcome check_cupti() {
   const CuptiLibrary cupti = open_cupti();
   if (cupti.handle == nullptr) {
-    return {false, cupti.problem + ". A program that brings its own, as PyTorch does, needs neither"};
+    return {false,
+            cupti.problem + ". A program that brings its own, as PyTorch does, needs neither"};
   }
   if (!cupti.problem.empty()) return {false, cupti.problem};
   return {true, fmt::format("{} (API version {})", cupti.path, cupti.api_version)};
@@ -60,14 +61,16 @@ CheckOutcome check_test_recording(std::vector<std::string> command) {
   command.push_back(folder / "answer");
   const RecordResult result = record_program({.command = command, .output = folder / "probe.db"});
   if (!result.failure.empty()) return {false, result.failure};
-  if (result.status != 0) return {false, fmt::format("the test ended with status {}", result.status)};
+  if (result.status != 0)
+    return {false, fmt::format("the test ended with status {}", result.status)};
   if (std::string problem = read_file(folder / "answer"); !problem.empty()) return {false, problem};
   const Trace trace = read_recording(folder / "probe.db");
   for (const QualityNote& note : trace.quality.notes()) {
     if (note.records_lost) return {false, note.message};
   }
   if (trace.work.size() != 1) {
-    return {false, "a kernel ran but was not recorded; another profiler or a debugger may hold CUPTI"};
+    return {false,
+            "a kernel ran but was not recorded; another profiler or a debugger may hold CUPTI"};
   }
   const Device* device = trace.device_of(trace.work.front());
   return {true, "recorded a kernel on " + (device != nullptr ? device->name : "the GPU")};
@@ -91,9 +94,8 @@ Checkup check_machine(std::vector<std::string> probe_command) {
   checkup.can_record_ranges = check("other-tools", "Other tools", check_other_tools);
   check("driver", "Driver", check_driver);
   checkup.can_record_gpu = check("cupti", "CUPTI", check_cupti) &&
-                           check("test-recording", "Test run", [&] {
-                             return check_test_recording(std::move(probe_command));
-                           });
+                           check("test-recording", "Test run",
+                                 [&] { return check_test_recording(std::move(probe_command)); });
   return checkup;
 }
 

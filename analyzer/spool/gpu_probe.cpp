@@ -13,11 +13,16 @@ constexpr const char* kProbePtx =
 
 std::string explain_driver_error(int code) {
   switch (code) {
-    case 34: return "the libcuda.so.1 that was found is the toolkit's stub, not a driver";
-    case 46: return "the GPU is held by another process, or is closed to compute work";
-    case 100: return "the driver sees no GPU; check CUDA_VISIBLE_DEVICES and the container's access";
-    case 803: return "libcuda.so.1 and the kernel's NVIDIA module are of different versions";
-    default: return "see CUresult in NVIDIA's driver API reference";
+    case 34:
+      return "the libcuda.so.1 that was found is the toolkit's stub, not a driver";
+    case 46:
+      return "the GPU is held by another process, or is closed to compute work";
+    case 100:
+      return "the driver sees no GPU; check CUDA_VISIBLE_DEVICES and the container's access";
+    case 803:
+      return "libcuda.so.1 and the kernel's NVIDIA module are of different versions";
+    default:
+      return "see CUresult in NVIDIA's driver API reference";
   }
 }
 
@@ -45,7 +50,8 @@ std::string launch_probe_kernel() {
     call_cuda_driver(driver, "cuCtxSetCurrent", context);
     call_cuda_driver(driver, "cuModuleLoadData", &module, kProbePtx);
     call_cuda_driver(driver, "cuModuleGetFunction", &kernel, module, "stepscope_probe");
-    call_cuda_driver(driver, "cuLaunchKernel", kernel, 1U, 1U, 1U, 1U, 1U, 1U, 0U, none, none, none);
+    call_cuda_driver(driver, "cuLaunchKernel", kernel, 1U, 1U, 1U, 1U, 1U, 1U, 0U, none, none,
+                     none);
     call_cuda_driver(driver, "cuStreamSynchronize", none);
   } catch (const Error& failure) {
     return failure.what();

@@ -120,8 +120,9 @@ std::vector<std::filesystem::path> spool_files_in(const std::filesystem::path& f
 }
 
 int count_live_writers(const std::filesystem::path& folder) {
-  return static_cast<int>(std::ranges::count_if(
-      spool_files_in(folder), [](const auto& file) { return ChunkReader(file).is_being_written(); }));
+  return static_cast<int>(std::ranges::count_if(spool_files_in(folder), [](const auto& file) {
+    return ChunkReader(file).is_being_written();
+  }));
 }
 
 }  // namespace stepscope

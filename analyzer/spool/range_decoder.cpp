@@ -11,12 +11,14 @@ namespace {
 
 std::string payload_text_of(const spool::RangeBegin& begin) {
   switch (begin.payload_type) {
-    case spool::PayloadType::kUnsigned: return fmt::to_string(begin.payload_bits);
+    case spool::PayloadType::kUnsigned:
+      return fmt::to_string(begin.payload_bits);
     case spool::PayloadType::kSigned:
       return fmt::to_string(std::bit_cast<int64_t>(begin.payload_bits));
     case spool::PayloadType::kDouble:
       return fmt::to_string(std::bit_cast<double>(begin.payload_bits));
-    default: return {};
+    default:
+      return {};
   }
 }
 
@@ -29,8 +31,8 @@ void RangeDecoder::add(const spool::RangeBegin& begin, std::string_view text) {
               .name = trace_.strings.intern(name),
               .thread = frame_.thread(begin.tid)};
   if (!domain.empty() || !payload.empty()) {
-    range.detail =
-        trace_.range_details.intern({trace_.strings.intern(domain), trace_.strings.intern(payload)});
+    range.detail = trace_.range_details.intern(
+        {trace_.strings.intern(domain), trace_.strings.intern(payload)});
   }
   if (begin.style == spool::RangeStyle::kMark) {
     range.end_ns = range.start_ns;

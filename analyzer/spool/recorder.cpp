@@ -78,7 +78,8 @@ void make_way_for(const std::filesystem::path& pattern, const RecordRequest& req
 
 std::string command_text_of(const std::vector<std::string>& command) {
   std::string text;
-  for (const std::string& word : command) text.append(text.empty() ? "" : " ").append(shell_word(word));
+  for (const std::string& word : command)
+    text.append(text.empty() ? "" : " ").append(shell_word(word));
   return to_valid_utf8(text);
 }
 
@@ -104,8 +105,8 @@ class PatientConverter {
       if (!converter_) start();
       result.recordings = converter_->finish();
     } catch (const std::exception& failure) {
-      result.failure = fmt::format("{}; the records are kept in {}", failure.what(),
-                                   claim_.folder().string());
+      result.failure =
+          fmt::format("{}; the records are kept in {}", failure.what(), claim_.folder().string());
     }
   }
 
@@ -136,7 +137,8 @@ void wait_for_stragglers(const SpoolClaim& claim, const RecordRequest& request,
 std::filesystem::path collector_library() {
   for (const char* folder : {"../lib", "../lib64", "."}) {
     std::error_code failure;
-    auto file = std::filesystem::canonical(program_folder() / folder / job::kCollectorFileName, failure);
+    auto file =
+        std::filesystem::canonical(program_folder() / folder / job::kCollectorFileName, failure);
     if (!failure) return file;
   }
   throw Error((program_folder() / "../lib" / job::kCollectorFileName).lexically_normal(),

@@ -77,7 +77,8 @@ const std::string& Symbolizer::describe_frame(uint64_t address) {
   LoadedModule& module = found->second;
   const std::string file = std::filesystem::path(module.path).filename();
   if (file == job::kCollectorFileName || file.starts_with("libcupti")) return frame;
-  if (!module.symbols) module.symbols = std::make_shared<SymbolFile>(module.path, module.place.bias);
+  if (!module.symbols)
+    module.symbols = std::make_shared<SymbolFile>(module.path, module.place.bias);
   const uint64_t within_call = address - 1;
   const std::string function = module.symbols->function_at(within_call);
   if (function.empty()) return frame = fmt::format("{}+{:#x}", file, address - module.place.bias);

@@ -27,8 +27,8 @@ int64_t last_host_time_ns(const Trace& trace) {
   return last_ns;
 }
 
-// A launcher may mark steps too, but the steps of interest are those that reach the GPU. If only the
-// launcher marks them, they are its one worker's.
+// A launcher may mark steps too, but the steps of interest are those that reach the GPU. If only
+// the launcher marks them, they are its one worker's.
 void keep_processes_with_work(const Trace& trace, std::vector<HostBounds>& bounds) {
   std::set<int64_t> with_work;
   for (const Stream& stream : trace.streams) with_work.insert(stream.pid);

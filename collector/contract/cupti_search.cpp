@@ -50,9 +50,9 @@ std::vector<std::string> folders_to_search(const std::vector<std::string>& loade
     }
   }
   add("");
-  for (const char* toolkit : {static_cast<const char*>(std::getenv("CUDA_HOME")),
-                              static_cast<const char*>(std::getenv("CUDA_PATH")),
-                              "/usr/local/cuda", "/opt/cuda"}) {
+  for (const char* toolkit :
+       {static_cast<const char*>(std::getenv("CUDA_HOME")),
+        static_cast<const char*>(std::getenv("CUDA_PATH")), "/usr/local/cuda", "/opt/cuda"}) {
     if (toolkit == nullptr || *toolkit == '\0') continue;
     for (const char* below : {"/lib64/", "/lib/", "/extras/CUPTI/lib64/"}) {
       add(std::string(toolkit) + below);

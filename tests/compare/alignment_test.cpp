@@ -16,14 +16,15 @@ using testing::IsEmpty;
 
 const ToyStep kPlainAttention{{"old_gemm_qk", 20},  {"scale_kernel", 5},   {"mask_kernel", 5},
                               {"softmax_rows", 10}, {"dropout_kernel", 5}, {"old_gemm_pv", 20}};
-const ToyStep kFeedForward{{"big_gemm_up", 80}, {"gelu_kernel", 8}, {"big_gemm_down", 80}, {"layer_norm_rows", 6}};
+const ToyStep kFeedForward{
+    {"big_gemm_up", 80}, {"gelu_kernel", 8}, {"big_gemm_down", 80}, {"layer_norm_rows", 6}};
 
 TEST(Alignment, FoldsWhatLiesBetweenProductsOverTheLayers) {
   const ToyStep fused{{"new_gemm_qk", 20}, {"triton_per_fused_7", 4}, {"new_gemm_pv", 20}};
   const Comparison comparison = compare_steps(repeated(kPlainAttention, 24), repeated(fused, 24));
-  EXPECT_THAT(rows_of(comparison),
-              ElementsAre("product: new_gemm_qk x24 1>1", "scale + mask + softmax + dropout x24 4>1",
-                          "product: new_gemm_pv x24 1>1"));
+  EXPECT_THAT(rows_of(comparison), ElementsAre("product: new_gemm_qk x24 1>1",
+                                               "scale + mask + softmax + dropout x24 4>1",
+                                               "product: new_gemm_pv x24 1>1"));
   EXPECT_EQ(comparison.groups[1].ns, (Sides<double>{24 * 25'000, 24 * 4'000}));
   ASSERT_EQ(comparison.changes.size(), 1);
   EXPECT_EQ(comparison.changes[0].name, "scale + mask + softmax + dropout");
@@ -48,7 +49,8 @@ TEST(Alignment, MatchesAProductWithItsParts) {
     const Comparison comparison =
         compare_steps(whole, repeated(parts + ToyStep{{"relu_kernel", 5}} + kFeedForward, 4));
     EXPECT_EQ(comparison.groups.size(), 6) << parts[0].name;
-    EXPECT_EQ(comparison.groups[0].kernels, (Sides<double>{4, 4.0 * parts.size()})) << parts[0].name;
+    EXPECT_EQ(comparison.groups[0].kernels, (Sides<double>{4, 4.0 * parts.size()}))
+        << parts[0].name;
   }
 }
 
@@ -57,8 +59,9 @@ TEST(Alignment, FollowsProductsThatSwapPlaces) {
   const Comparison comparison =
       compare_steps(repeated(ToyStep{{"a_gemm_wgrad", 100}, {"a_gemm_dgrad", 20}} + tail, 4),
                     repeated(ToyStep{{"b_gemm_dgrad", 20}, {"b_gemm_wgrad", 100}} + tail, 4));
-  EXPECT_THAT(rows_of(comparison), ElementsAre("product: b_gemm_wgrad x4 1>1",
-                                               "product: b_gemm_dgrad x4 1>1", "relu_kernel x4 1>1"));
+  EXPECT_THAT(rows_of(comparison),
+              ElementsAre("product: b_gemm_wgrad x4 1>1", "product: b_gemm_dgrad x4 1>1",
+                          "relu_kernel x4 1>1"));
   EXPECT_TRUE(comparison.groups[0].moved);
   EXPECT_THAT(comparison.changes, IsEmpty());
 }
@@ -67,7 +70,8 @@ TEST(Alignment, FollowsABlockThatMovedFar) {
   const ToyStep first = repeated(kPlainAttention, 3);
   const ToyStep second = repeated(kFeedForward, 5);
   const Comparison comparison = compare_steps(first + second, second + first);
-  for (const Group& group : comparison.groups) EXPECT_EQ(group.ns.base, group.ns.candidate) << group.label;
+  for (const Group& group : comparison.groups)
+    EXPECT_EQ(group.ns.base, group.ns.candidate) << group.label;
   EXPECT_THAT(comparison.changes, IsEmpty());
 }
 
@@ -75,8 +79,9 @@ TEST(Alignment, ListsWhatOnlyOneSideHas) {
   ToyStep longer = repeated(kFeedForward, 4);
   longer.insert(longer.begin() + 5, {"extra_gemm", 30});
   const Comparison comparison = compare_steps(repeated(kFeedForward, 4), longer);
-  EXPECT_THAT(rows_of(comparison), ElementsAre("big_gemm_up x4 1>1", "gelu_kernel x4 1>1", "big_gemm_down x4 1>1",
-                                               "layer_norm_rows x4 1>1", "extra_gemm x1 0>1"));
+  EXPECT_THAT(rows_of(comparison),
+              ElementsAre("big_gemm_up x4 1>1", "gelu_kernel x4 1>1", "big_gemm_down x4 1>1",
+                          "layer_norm_rows x4 1>1", "extra_gemm x1 0>1"));
   ASSERT_EQ(comparison.changes.size(), 1);
   EXPECT_EQ(comparison.changes[0].cause, "new kernel, 1 call");
 }
@@ -101,29 +106,41 @@ TEST(Alignment, PutsABiasWithTheProductThatFusedIt) {
 }
 
 TEST(Alignment, CutsAtRangesThatBothSidesHave) {
-  const auto in = [](const char* range, const char* name) { return ToyKernel{.name = name, .range = range}; };
-  const Comparison comparison = compare_steps(
-      {in("load [bytes=8]", "a"), in("load [bytes=8]", "b"), in("solve", "c"), in("solve", "d"), in("solve", "e")},
-      {in("load [bytes=4]", "x"), in("solve", "y")});
+  const auto in = [](const char* range, const char* name) {
+    return ToyKernel{.name = name, .range = range};
+  };
+  const Comparison comparison =
+      compare_steps({in("load [bytes=8]", "a"), in("load [bytes=8]", "b"), in("solve", "c"),
+                     in("solve", "d"), in("solve", "e")},
+                    {in("load [bytes=4]", "x"), in("solve", "y")});
   EXPECT_THAT(rows_of(comparison), ElementsAre("load x1 2>1", "solve x1 3>1"));
 }
 
 TEST(Alignment, NeedsNoAnchorsWhereKernelsAreShared) {
-  EXPECT_THAT(rows_of(compare_steps({{"advect"}, {"old_a"}, {"old_b"}, {"halo"}}, {{"advect"}, {"merged"}, {"halo"}})),
+  EXPECT_THAT(rows_of(compare_steps({{"advect"}, {"old_a"}, {"old_b"}, {"halo"}},
+                                    {{"advect"}, {"merged"}, {"halo"}})),
               ElementsAre("advect x1 1>1", "old_a + old_b x1 2>1", "halo x1 1>1"));
 }
 
 TEST(Alignment, FollowsARenumberedKernel) {
   // A new kernel takes number 3, and each later one the name of its successor.
-  const Comparison comparison = compare_steps(
-      {{"gemm_a"}, {"triton_poi_fused_add_3", 10}, {"gemm_b"}, {"triton_poi_fused_add_4", 50}, {"gemm_c"}},
-      {{"triton_poi_fused_add_3", 2}, {"gemm_a"}, {"triton_poi_fused_add_4", 10}, {"gemm_b"},
-       {"triton_poi_fused_add_5", 80, 1056, 64}, {"gemm_c"}});
+  const Comparison comparison = compare_steps({{"gemm_a"},
+                                               {"triton_poi_fused_add_3", 10},
+                                               {"gemm_b"},
+                                               {"triton_poi_fused_add_4", 50},
+                                               {"gemm_c"}},
+                                              {{"triton_poi_fused_add_3", 2},
+                                               {"gemm_a"},
+                                               {"triton_poi_fused_add_4", 10},
+                                               {"gemm_b"},
+                                               {"triton_poi_fused_add_5", 80, 1056, 64},
+                                               {"gemm_c"}});
   ASSERT_EQ(comparison.changes.size(), 2);
   EXPECT_EQ(comparison.changes[0].name, "triton_poi_fused_add_5");
   EXPECT_EQ(comparison.changes[0].delta_ns, 30'000);
-  EXPECT_THAT(comparison.changes[0].cause, testing::AllOf(testing::StartsWith("registers 32 -> 64"),
-                                                          testing::EndsWith("was named triton_poi_fused_add_4")));
+  EXPECT_THAT(comparison.changes[0].cause,
+              testing::AllOf(testing::StartsWith("registers 32 -> 64"),
+                             testing::EndsWith("was named triton_poi_fused_add_4")));
   EXPECT_EQ(comparison.changes[1].cause, "new kernel, 1 call");
 }
 
@@ -142,8 +159,17 @@ TEST(Alignment, TellsTheShapesOfOneNameApart) {
 }
 
 ToyStep random_step(std::mt19937& engine) {
-  constexpr std::array kNames{"gemm_a", "gemm_b", "flash_fwd_kernel", "ncclDevKernel_AllReduce", "splitKreduce_kernel",
-                              "softmax", "add_bias", "adamw", "triton_poi_1", "triton_poi_2", "conv_fprop"};
+  constexpr std::array kNames{"gemm_a",
+                              "gemm_b",
+                              "flash_fwd_kernel",
+                              "ncclDevKernel_AllReduce",
+                              "splitKreduce_kernel",
+                              "softmax",
+                              "add_bias",
+                              "adamw",
+                              "triton_poi_1",
+                              "triton_poi_2",
+                              "conv_fprop"};
   ToyStep step(1 + engine() % 60);
   for (ToyKernel& kernel : step) {
     kernel = {kNames[engine() % kNames.size()], 1.0 + engine() % 90, 1 << (engine() % 2), 32,
@@ -157,14 +183,16 @@ TEST(Alignment, PutsEveryKernelInExactlyOneGroup) {
   for (int trial = 0; trial < 300; ++trial) {
     const Sides<ToyStep> steps{random_step(engine), random_step(engine)};
     const Sides<Trace> traces{ToyJob{steps.base, 1}.trace(), ToyJob{steps.candidate, 1}.trace()};
-    const Sides<KernelCatalog> catalogs{catalog_kernels(traces.base), catalog_kernels(traces.candidate)};
+    const Sides<KernelCatalog> catalogs{catalog_kernels(traces.base),
+                                        catalog_kernels(traces.candidate)};
     Sides<std::vector<Index>> all;
     for (const Which side : kBothSides) {
       all[side].resize(steps[side].size());
       std::iota(all[side].begin(), all[side].end(), 0);
     }
-    const StepAlignment alignment = align_steps({traces.base, catalogs.base, all.base},
-                                                {traces.candidate, catalogs.candidate, all.candidate});
+    const StepAlignment alignment =
+        align_steps({traces.base, catalogs.base, all.base},
+                    {traces.candidate, catalogs.candidate, all.candidate});
     for (const Which side : kBothSides) {
       std::vector<Index> placed;
       for (const GroupInstance& instance : alignment.instances) {
@@ -184,7 +212,8 @@ TEST(Alignment, CopesWithStepsTooLongForAFullSearch) {
   const Comparison comparison =
       compare_steps(repeated({{"old_gemm", 20}, {"scale", 2}, {"softmax", 2}}, 2000),
                     repeated({{"new_gemm", 20}, {"fused", 2}}, 2000));
-  EXPECT_THAT(rows_of(comparison), ElementsAre("product: new_gemm x2000 1>1", "scale + softmax x2000 2>1"));
+  EXPECT_THAT(rows_of(comparison),
+              ElementsAre("product: new_gemm x2000 1>1", "scale + softmax x2000 2>1"));
 }
 
 }  // namespace

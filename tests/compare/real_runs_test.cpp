@@ -32,7 +32,8 @@ TEST(RealRuns, AlignTheReferenceBackendsWithTheirMarkersHidden) {
   const Comparison marked = compare(summary_of(unfused), summary_of(fused));
   EXPECT_EQ(marked.verdict, Verdict::kImproved);
   EXPECT_TRUE(std::ranges::all_of(marked.groups, &Group::is_matched));
-  EXPECT_THAT(rows_of(marked), testing::Contains(testing::MatchesRegex("attention_softmax x24 [0-9]+>1")));
+  EXPECT_THAT(rows_of(marked),
+              testing::Contains(testing::MatchesRegex("attention_softmax x24 [0-9]+>1")));
 }
 
 TEST(RealRuns, AlignEagerWithInductor) {
@@ -53,12 +54,14 @@ TEST(RealRuns, AlignEagerWithInductor) {
     }
     EXPECT_GE(matched_ns, 0.9 * total_ns);
   }
-  EXPECT_THAT(rows_of(comparison), testing::Contains(testing::MatchesRegex(".*softmax \\+ dropout.* x24 6>2")));
+  EXPECT_THAT(rows_of(comparison),
+              testing::Contains(testing::MatchesRegex(".*softmax \\+ dropout.* x24 6>2")));
 }
 
 TEST(RealRuns, FindNoChangeInARerunOrUnderAnotherTool) {
   SKIP_WITHOUT_SHARED_DATA();
-  const std::vector reruns{public_run("h200/nsys-bert-eager.sqlite.xz"), public_run("h200/nsys-bert-eager-again.sqlite.xz")};
+  const std::vector reruns{public_run("h200/nsys-bert-eager.sqlite.xz"),
+                           public_run("h200/nsys-bert-eager-again.sqlite.xz")};
   expect_no_change(compare(reruns[0], reruns[1]));
   expect_no_change(compare(reruns[1], reruns[0]));
   const Comparison across = compare(reruns[0], public_run("h200/kineto-bert-eager.json.gz"));
@@ -72,9 +75,11 @@ TEST(RealRuns, FindNoChangeInARerunOrUnderAnotherTool) {
 
 TEST(RealRuns, AlignAcrossVendors) {
   SKIP_WITHOUT_SHARED_DATA();
-  const Comparison comparison = compare(public_run("kineto/tl_h100_bert.json.gz"), public_run("kineto/tl_mi300_bert.json.gz"));
+  const Comparison comparison = compare(public_run("kineto/tl_h100_bert.json.gz"),
+                                        public_run("kineto/tl_mi300_bert.json.gz"));
   EXPECT_EQ(comparison.verdict, Verdict::kInconclusive) << "each has one step";
-  for (const Group& group : comparison.groups) EXPECT_EQ(group.kernels.base, group.kernels.candidate) << group.label;
+  for (const Group& group : comparison.groups)
+    EXPECT_EQ(group.kernels.base, group.kernels.candidate) << group.label;
 }
 
 TEST(RealRuns, TellVaryingInputFromAChange) {
@@ -95,8 +100,11 @@ TEST(RealRuns, NeverPassADamagedTrace) {
   SKIP_WITHOUT_SHARED_DATA();
   const RunSummary clean = public_run("damaged/clean.json");
   expect_no_change(compare(clean, public_run("damaged/bare-array-bom-crlf.json")));
-  for (const char* name : {"cut-off", "zero-timestamps", "negative-duration", "first-step-lost-its-kernels"}) {
-    EXPECT_EQ(compare(clean, public_run(std::string("damaged/") + name + ".json")).verdict, Verdict::kInconclusive) << name;
+  for (const char* name :
+       {"cut-off", "zero-timestamps", "negative-duration", "first-step-lost-its-kernels"}) {
+    EXPECT_EQ(compare(clean, public_run(std::string("damaged/") + name + ".json")).verdict,
+              Verdict::kInconclusive)
+        << name;
   }
 }
 

@@ -28,9 +28,10 @@ double share_of_false_rises(size_t runs, double memory, double run_to_run, doubl
   int alarms = 0;
   for (int trial = 0; trial < kTrials; ++trial) {
     std::vector<Measured> all;
-    while (all.size() < 2 * runs) all.push_back(drifting_run(engine, run_to_run * normal(engine), memory));
-    const Difference difference =
-        difference_of(std::span(all).first(runs), std::span(all).last(runs), {.noise_floor = floor});
+    while (all.size() < 2 * runs)
+      all.push_back(drifting_run(engine, run_to_run * normal(engine), memory));
+    const Difference difference = difference_of(std::span(all).first(runs),
+                                                std::span(all).last(runs), {.noise_floor = floor});
     alarms += difference.is_clear() && difference.delta > 0 ? 1 : 0;
   }
   return static_cast<double>(alarms) / kTrials;
@@ -60,7 +61,8 @@ TEST(Statistics, WithoutNoiseTheIntervalIsTheFloor) {
 
 TEST(Statistics, MoreRunsNarrowTheInterval) {
   const std::vector<Measured> runs(6, measure({100, 100, 100}, Centre::kMedian));
-  const double of_one = difference_of(std::span(runs).first(1), std::span(runs).first(1), {.noise_floor = 5}).margin;
+  const double of_one =
+      difference_of(std::span(runs).first(1), std::span(runs).first(1), {.noise_floor = 5}).margin;
   EXPECT_LT(difference_of(runs, runs, {.noise_floor = 5}).margin, of_one / 2);
 }
 
@@ -76,12 +78,14 @@ TEST(Statistics, TakesStepsInPairsOnlyIfTheyMoveTogether) {
   std::vector<double> slower = lengths;
   for (double& sample : slower) sample += 3;
   const std::vector<Measured> base{measure(lengths, Centre::kMedian)};
-  const Difference same_input = difference_of(base, std::vector{measure(slower, Centre::kMedian)}, {});
+  const Difference same_input =
+      difference_of(base, std::vector{measure(slower, Centre::kMedian)}, {});
   EXPECT_TRUE(same_input.paired && same_input.is_clear());
   EXPECT_EQ(same_input.delta, 3);
 
   std::ranges::sort(slower);
-  const Difference other_input = difference_of(base, std::vector{measure(slower, Centre::kMedian)}, {});
+  const Difference other_input =
+      difference_of(base, std::vector{measure(slower, Centre::kMedian)}, {});
   EXPECT_FALSE(other_input.paired || other_input.is_clear());
 }
 

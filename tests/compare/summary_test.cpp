@@ -12,7 +12,8 @@ ToyJob job_with_varying_input(int steps) {
   return {.kernels = {{"a_gemm", 300}, {.name = "relu", .us = 10, .range = "act"}},
           .steps = steps,
           .more = [](TraceBuilder& builder, int step) {
-            builder.kernel("softmax", 20'000 + 37 * (step * step % 101), {.grid = {step + 1, 1, 1}, .block = {128, 1, 1}});
+            builder.kernel("softmax", 20'000 + 37 * (step * step % 101),
+                           {.grid = {step + 1, 1, 1}, .block = {128, 1, 1}});
           }};
 }
 

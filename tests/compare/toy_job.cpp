@@ -88,15 +88,20 @@ void expect_groups_add_up(const Comparison& comparison) {
 }
 
 std::string CompareCommandTest::write(const Trace& trace, const std::string& name) {
-  const std::filesystem::path file = folder / (name.empty() ? fmt::format("run{}.db", ++files_) : name);
+  const std::filesystem::path file =
+      folder / (name.empty() ? fmt::format("run{}.db", ++files_) : name);
   write_recording(trace, file);
   return file;
 }
 
-Json CompareCommandTest::expect_gate(const std::string& verdict, std::vector<std::string> arguments) {
+Json CompareCommandTest::expect_gate(const std::string& verdict,
+                                     std::vector<std::string> arguments) {
   arguments.insert(arguments.begin(), {"compare", "--gate", "--json"});
   const ProcessResult result = run_stepscope(arguments);
-  EXPECT_EQ(result.status, verdict == "regressed" ? 1 : verdict == "inconclusive" ? 3 : 0) << result.err;
+  EXPECT_EQ(result.status, verdict == "regressed"      ? 1
+                           : verdict == "inconclusive" ? 3
+                                                       : 0)
+      << result.err;
   Json json = Json::parse(result.out);
   EXPECT_EQ(json["verdict"], verdict) << json["reason"];
   return json;

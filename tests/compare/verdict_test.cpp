@@ -21,7 +21,8 @@ ToyJob host_bound(ToyJob job, double host_us = kBusyHostUs) {
 
 Trace microbenchmark(const ToyStep& kernels) {
   TraceBuilder builder;
-  for (const ToyKernel& kernel : kernels) builder.kernel(kernel.name, std::llround(kernel.us * kMicrosecond));
+  for (const ToyKernel& kernel : kernels)
+    builder.kernel(kernel.name, std::llround(kernel.us * kMicrosecond));
   builder.sync();
   return builder.finish();
 }
@@ -34,7 +35,8 @@ RunSummary without_steps(const Trace& trace) {
 }
 
 TEST_F(Gate, PassesAnUnchangedJob) {
-  const Json json = expect_gate("same", {write(job_with_softmax(1000)), write(job_with_softmax(1000))});
+  const Json json =
+      expect_gate("same", {write(job_with_softmax(1000)), write(job_with_softmax(1000))});
   EXPECT_EQ(json["format_version"], 1);
   EXPECT_EQ(json["metrics"]["kernels"]["base"], 3);
   EXPECT_EQ(json["metrics"]["kernel_ns"]["new"], 10'000'000);
@@ -50,8 +52,10 @@ TEST_F(Gate, NamesASlowerKernelAndItsRegisters) {
   ASSERT_EQ(json["changes"].size(), 1);
   EXPECT_EQ(json["changes"][0]["name"], "log_softmax");
   EXPECT_EQ(json["changes"][0]["delta_ns"], 2'500'000);
-  EXPECT_EQ(json["changes"][0]["cause"], "registers 50 -> 87, occupancy 50% -> 25% (limited by registers)");
-  EXPECT_THAT(json["explanation"].get<std::string>(), HasSubstr("2.50 ms more in kernels (led by log_softmax"));
+  EXPECT_EQ(json["changes"][0]["cause"],
+            "registers 50 -> 87, occupancy 50% -> 25% (limited by registers)");
+  EXPECT_THAT(json["explanation"].get<std::string>(),
+              HasSubstr("2.50 ms more in kernels (led by log_softmax"));
   expect_gate("improved", {slower, base});
   EXPECT_EQ(run_stepscope({"compare", base, slower}).status, 0) << "only --gate sets the status";
 }
@@ -67,18 +71,21 @@ TEST_F(Gate, TrustsStepTimeLessWhenTheHostIsTheLimit) {
   const std::string base = write(host_bound(job_with_softmax(1000)));
   expect_gate("same", {base, write(host_bound(job_with_softmax(1000), 58'000))});
   expect_gate("regressed", {base, write(host_bound(job_with_softmax(1000), 70'000))});
-  expect_gate("regressed", {write(job_with_softmax(1000)), write(host_bound(job_with_softmax(1000), 3000))});
+  expect_gate("regressed",
+              {write(job_with_softmax(1000)), write(host_bound(job_with_softmax(1000), 3000))});
 }
 
 TEST_F(Gate, LetsAFasterStepExcuseSlowerKernels) {
-  expect_gate("improved", {write(host_bound(job_with_softmax(1000))), write(job_with_softmax(2000))});
+  expect_gate("improved",
+              {write(host_bound(job_with_softmax(1000))), write(job_with_softmax(2000))});
 }
 
 TEST_F(Gate, FollowsTimeAndNotCountsUnlessTheyHaveABudget) {
   const std::string base = write(ToyJob{repeated({{"work", 1000}}, 4)});
   expect_gate("regressed", {base, write(ToyJob{repeated({{"fused", 2500}}, 2)})});
   const std::string more_and_faster = write(ToyJob{repeated({{"work", 500}}, 5)});
-  EXPECT_EQ(expect_gate("improved", {base, more_and_faster})["metrics"]["kernels"]["verdict"], "regressed");
+  EXPECT_EQ(expect_gate("improved", {base, more_and_faster})["metrics"]["kernels"]["verdict"],
+            "regressed");
   expect_gate("regressed", {base, more_and_faster, "--threshold", "kernels=0"});
   expect_gate("improved", {base, more_and_faster, "--threshold", "kernels=1"});
 }
@@ -89,7 +96,8 @@ TEST_F(Gate, DetectsOneMoreSyncOrCopyFromOneRun) {
     builder.copy(CopyDirection::kDeviceToHost, 4, kMicrosecond);
     builder.sync();
   };
-  const Json metrics = expect_gate("same", {write(job_with_softmax(1000)), write(chatty)})["metrics"];
+  const Json metrics =
+      expect_gate("same", {write(job_with_softmax(1000)), write(chatty)})["metrics"];
   for (const char* key : {"syncs", "copies", "d2h_copies"}) {
     EXPECT_EQ(metrics[key]["verdict"], "regressed") << key;
     EXPECT_EQ(metrics[key]["delta"], 1) << key;
@@ -114,7 +122,8 @@ TEST_F(Gate, NeedsStatisticsForCountsThatVary) {
 
 TEST_F(Gate, JudgesCollectivesApart) {
   const auto job = [](double compute_us, double waiting_us) {
-    return ToyJob{{{"big_gemm", compute_us}, {"ncclDevKernel_AllReduce_Sum_f32_RING_LL", waiting_us}}};
+    return ToyJob{
+        {{"big_gemm", compute_us}, {"ncclDevKernel_AllReduce_Sum_f32_RING_LL", waiting_us}}};
   };
   const std::string base = write(job(5000, 5000));
   EXPECT_EQ(expect_gate("same", {base, write(job(5000, 6500))})["kernel_metric"], "compute_ns");
@@ -125,9 +134,13 @@ TEST_F(Gate, ResamplesOverRuns) {
   std::vector<std::string> steady;
   std::vector<std::string> scattered;
   for (const double offset_us : {0, 300, -200, 100, -400}) {
-    const auto run = [&](double host_us) { return write(host_bound(job_with_softmax(1000), host_us)); };
-    steady.insert(steady.end(), {"--base", run(50'000 + offset_us), "--new", run(58'000 - offset_us)});
-    scattered.insert(scattered.end(), {"--base", run(50'000 + 50 * offset_us), "--new", run(58'000 - 50 * offset_us)});
+    const auto run = [&](double host_us) {
+      return write(host_bound(job_with_softmax(1000), host_us));
+    };
+    steady.insert(steady.end(),
+                  {"--base", run(50'000 + offset_us), "--new", run(58'000 - offset_us)});
+    scattered.insert(scattered.end(), {"--base", run(50'000 + 50 * offset_us), "--new",
+                                       run(58'000 - 50 * offset_us)});
   }
   EXPECT_EQ(expect_gate("regressed", steady)["base"]["runs"], 5);
   expect_gate("same", scattered);
@@ -141,7 +154,8 @@ TEST_F(Gate, TakesThresholdsAndNoise) {
   expect_gate("same", {base, slower, "--threshold", "kernel_ns=0.25ms"});
   expect_gate("same", {base, slower, "--noise", "kernel_ns=4%"});
   // Over its threshold, but within the noise.
-  expect_gate("inconclusive", {base, slower, "--noise", "kernel_ns=4%", "--threshold", "kernel_ns=1%"});
+  expect_gate("inconclusive",
+              {base, slower, "--noise", "kernel_ns=4%", "--threshold", "kernel_ns=1%"});
 }
 
 TEST_F(Gate, CannotPassOnTooFewSteps) {
@@ -175,7 +189,8 @@ TEST_F(Gate, DoesNotJudgeStepTimeAcrossTools) {
   other.devices[0].name = "Another GPU";
   const Json json = expect_gate("same", {write(job_with_softmax(1000)), write(other)});
   EXPECT_EQ(json["metrics"]["wall_ns"]["verdict"], "inconclusive");
-  EXPECT_THAT(json["warnings"].dump(), testing::AllOf(HasSubstr("Made-up H100 -> Another GPU"), HasSubstr("stepscope -> kineto")));
+  EXPECT_THAT(json["warnings"].dump(), testing::AllOf(HasSubstr("Made-up H100 -> Another GPU"),
+                                                      HasSubstr("stepscope -> kineto")));
 }
 
 TEST_F(Gate, JudgesAJobOnTheCpuByStepTime) {
@@ -186,22 +201,25 @@ TEST_F(Gate, JudgesAJobOnTheCpuByStepTime) {
 }
 
 TEST_F(Gate, PairsTwoLoneKernelsWhateverTheirNames) {
-  const Json json = expect_gate("inconclusive", {write(microbenchmark({{"naive_gemm", 900}})), write(microbenchmark({{"tiled", 300}}))});
+  const Json json = expect_gate("inconclusive", {write(microbenchmark({{"naive_gemm", 900}})),
+                                                 write(microbenchmark({{"tiled", 300}}))});
   EXPECT_EQ(json["per"], "call");
   EXPECT_TRUE(json["metrics"]["wall_ns"]["base"].is_null());
   ASSERT_EQ(json["groups"].size(), 1);
   EXPECT_EQ(json["groups"][0]["base_ns"], 900'000);
   EXPECT_EQ(json["groups"][0]["new_ns"], 300'000);
 
-  const Json looped = expect_gate("improved", {write(microbenchmark(repeated({{"naive_gemm", 900}}, 20))),
-                                               write(microbenchmark(repeated({{"tiled", 300}}, 50)))});
+  const Json looped =
+      expect_gate("improved", {write(microbenchmark(repeated({{"naive_gemm", 900}}, 20))),
+                               write(microbenchmark(repeated({{"tiled", 300}}, 50)))});
   EXPECT_EQ(looped["changes"][0]["delta_ns"], -600'000);
   EXPECT_EQ(looped["changes"][0]["cause"], "kernel naive_gemm -> tiled");
 }
 
 TEST(PerCall, WeighsKernelsByHowOftenTheyRun) {
   const auto run = [](double set_up_us, double us, int calls) {
-    return without_steps(microbenchmark(ToyStep{{"set_up", set_up_us}} + repeated({{"copy", us}}, calls)));
+    return without_steps(
+        microbenchmark(ToyStep{{"set_up", set_up_us}} + repeated({{"copy", us}}, calls)));
   };
   const Comparison comparison = compare(run(500, 10, 1000), run(450, 12, 2000));
   EXPECT_TRUE(comparison.per_call);

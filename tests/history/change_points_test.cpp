@@ -43,7 +43,8 @@ std::vector<size_t> shifts_in(const std::vector<double>& values) {
 }
 
 bool has_shift_near(const std::vector<size_t>& shifts, size_t wanted) {
-  return std::ranges::any_of(shifts, [&](size_t at) { return at + 3 >= wanted && at <= wanted + 3; });
+  return std::ranges::any_of(shifts,
+                             [&](size_t at) { return at + 3 >= wanted && at <= wanted + 3; });
 }
 
 Series series_of_values(const std::vector<double>& values) {
@@ -131,7 +132,8 @@ TEST(Baseline, AnUnchangedRunSeldomPassesTheMargin) {
   std::mt19937 random(6);
   int alarms = 0;
   for (int trial = 0; trial < 1000; ++trial) {
-    const auto baseline = find_baseline(series_of_values(noisy_values(random, 6 + trial % 30)), kStepTimeMetric);
+    const auto baseline =
+        find_baseline(series_of_values(noisy_values(random, 6 + trial % 30)), kStepTimeMetric);
     alarms += noisy_values(random, 1)[0] > baseline->level + baseline->margin() ? 1 : 0;
   }
   EXPECT_LE(alarms, 10);

@@ -21,33 +21,40 @@ TEST_F(TrackedHistory, ReadsAFileHoweverItWasSaved) {
   const std::vector<std::string> forms{
       clean,
       as_utf16(clean),
-      "\xEF\xBB\xBF" "Commit;TIME;Value\r\na;02.01.2024;1.234,5\r\nb;13.01.2024;7\r\n;;\r\n",
+      "\xEF\xBB\xBF"
+      "Commit;TIME;Value\r\na;02.01.2024;1.234,5\r\nb;13.01.2024;7\r\n;;\r\n",
       "sep=;\ncommit;time;value\na;2/1/24;1\u00A0234,5\n\nb;13/1/24;7,0",
       "Nightly r\xE9sults, by commit\n\n,value,Date,SHA\n,\"1,234.5\",1/2/2024,a\n,7,1/13/2024,b\n",
       "commit\ttime\tvalue (ms)\rb\t13 Jan 2024\t7\ra\tJanuary 2nd, 2024\t1.2345E+03\r",
       "# made by hand\ncommit | time | value\n |  | ms\na | 45293 | 1234.5\nb | 45304 | 7\n",
-      "\"commit\", \"time\", \"value\"\n\"a\", \"1704153600\", \"1234.5 ms\"\nb, 1705104000000, 7 ms\n",
-      "commit,date,time,value\na,2024/01/02,00:00,1234.5\nx,2024/01/03,00:00,n/a\nb,2024/01/13,12:00 AM,7\nTotal,,,1241.5\n",
+      "\"commit\", \"time\", \"value\"\n\"a\", \"1704153600\", \"1234.5 ms\"\nb, 1705104000000, 7 "
+      "ms\n",
+      "commit,date,time,value\na,2024/01/02,00:00,1234.5\nx,2024/01/03,00:00,n/a\nb,2024/01/"
+      "13,12:00 AM,7\nTotal,,,1241.5\n",
   };
   for (const std::string& form : forms) {
     write_file(folder / "form.csv", form);
     std::vector<std::string> rows;
     for (const CsvResult& result : read_csv_results(folder / "form.csv").results) {
-      rows.push_back(fmt::format("{} {} {}", result.commit, format_timestamp(result.time_s), result.value));
+      rows.push_back(
+          fmt::format("{} {} {}", result.commit, format_timestamp(result.time_s), result.value));
     }
-    EXPECT_THAT(rows, ElementsAre("a 2024-01-02T00:00:00Z 1234.5", "b 2024-01-13T00:00:00Z 7")) << form;
+    EXPECT_THAT(rows, ElementsAre("a 2024-01-02T00:00:00Z 1234.5", "b 2024-01-13T00:00:00Z 7"))
+        << form;
   }
 }
 
 TEST(Dates, EachSpellingGivesTheSameInstant) {
   for (const char* text :
        {"2023-11-14T22:13:20Z", "2023-11-14 22:13:20.250", "2023-11-15T03:43:20+05:30",
-        "2023-11-14 17:13:20 -0500", "Tue Nov 14 23:13:20 2023 +0100", "Tue Nov 14 22:13:20 UTC 2023",
-        "Tue, 14 Nov 2023 22:13:20 GMT", "11/14/2023 10:13:20 PM", "14-Nov-23 14:13:20 PST",
-        "20231114T221320Z", "1700000000", "1700000000123456789", "45244,9259259"}) {
+        "2023-11-14 17:13:20 -0500", "Tue Nov 14 23:13:20 2023 +0100",
+        "Tue Nov 14 22:13:20 UTC 2023", "Tue, 14 Nov 2023 22:13:20 GMT", "11/14/2023 10:13:20 PM",
+        "14-Nov-23 14:13:20 PST", "20231114T221320Z", "1700000000", "1700000000123456789",
+        "45244,9259259"}) {
     EXPECT_EQ(parse_time(text, DateOrder::kMonthFirst), 1'700'000'000) << text;
   }
-  for (const char* text : {"", ":", "yesterday", "2023-02-30", "2023-11-14 25:00", "17", "1e999", "2023-11-14 10:00 CST"}) {
+  for (const char* text : {"", ":", "yesterday", "2023-02-30", "2023-11-14 25:00", "17", "1e999",
+                           "2023-11-14 10:00 CST"}) {
     EXPECT_EQ(parse_time(text, DateOrder::kMonthFirst), std::nullopt) << text;
   }
 }
@@ -57,7 +64,8 @@ TEST_F(TrackedHistory, RefusesWhatItWouldHaveToGuess) {
   expect_refusal(import(header + "a,01/02/2024,1\n"), {"results.csv", "line 2", "--date-order"});
   expect_refusal(import(header + "a,2024-01-02,\"1,234\"\n"), {"line 2", "'1,234'", "--decimal"});
   expect_refusal(import(header + "a,2024-01-02,12,5\n"), {"line 2", "decimal comma"});
-  expect_refusal(import(header + "a,2024-01-02,1\n\nb,2024-01-03,about 2\n"), {"line 4", "'about 2'"});
+  expect_refusal(import(header + "a,2024-01-02,1\n\nb,2024-01-03,about 2\n"),
+                 {"line 4", "'about 2'"});
   expect_refusal(import(header + "a,2024-01-02,1 ms\nb,2024-01-03,2 s\n"), {"line 3", "unit"});
   expect_refusal(import(header + "a,2024-01-02,inf\n"), {"line 2", "not a number"});
   expect_refusal(import(header + "a,13/01/2024,1\nb,01/14/2024,1\n"), {"line 3", "not a date"});
@@ -69,8 +77,12 @@ TEST_F(TrackedHistory, RefusesWhatItWouldHaveToGuess) {
   expect_refusal(import("PK\x03\x04"), {"save the sheet as CSV"});
   EXPECT_FALSE(std::filesystem::exists(history));
 
-  ASSERT_EQ(import(header + "a,01/02/2024,\"1,234\"\n", {"--date-order", "dmy", "--decimal", "point"}).status, 0);
-  EXPECT_THAT(query("SELECT time || ' ' || value FROM results"), ElementsAre("2024-02-01 00:00:00 1234.0"));
+  ASSERT_EQ(
+      import(header + "a,01/02/2024,\"1,234\"\n", {"--date-order", "dmy", "--decimal", "point"})
+          .status,
+      0);
+  EXPECT_THAT(query("SELECT time || ' ' || value FROM results"),
+              ElementsAre("2024-02-01 00:00:00 1234.0"));
 }
 
 TEST_F(TrackedHistory, RowsOfOneDayKeepTheirOrderAndImportOnce) {

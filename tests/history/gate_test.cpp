@@ -33,7 +33,8 @@ TEST_F(TrackGate, ChangesNameTheFirstCommitAndTheKernel) {
   EXPECT_NEAR(found[1]["after"].get<double>(), 6.6e6, 3e3);
   ASSERT_THAT(texts_of(found[1]["kernels"], "name"), ElementsAre("softmax_rows"));
   EXPECT_THAT(found[1]["kernels"][0]["cause"].get<std::string>(), HasSubstr("registers 32 -> 96"));
-  EXPECT_THAT(track("changes").out, AllOf(HasSubstr("Regressed at c9"), HasSubstr("+10%"), Not(HasSubstr("\x1b"))));
+  EXPECT_THAT(track("changes").out,
+              AllOf(HasSubstr("Regressed at c9"), HasSubstr("+10%"), Not(HasSubstr("\x1b"))));
   EXPECT_THAT(track("changes", {"--markdown"}).out, HasSubstr("&lt;b&gt;"));
   EXPECT_TRUE(changes({"--min-change", "15"})["changes"].empty());
 }
@@ -45,14 +46,17 @@ TEST_F(TrackGate, JudgesAgainstTheLatestLevel) {
   EXPECT_THAT(check({.softmax_ns = 500'000}).out, HasSubstr("Improved"));
   const ProcessResult result = check(spilling, {"--junit", "gate.xml"});
   EXPECT_EQ(result.status, 1);
-  EXPECT_THAT(result.out, AllOf(HasSubstr("kernel time +10%"), HasSubstr("softmax\\_rows"), HasSubstr("track accept")));
-  EXPECT_THAT(read_file(folder / "gate.xml"), AllOf(HasSubstr(R"(tests="2" failures="2")"), HasSubstr("32 -&gt; 96")));
+  EXPECT_THAT(result.out, AllOf(HasSubstr("kernel time +10%"), HasSubstr("softmax\\_rows"),
+                                HasSubstr("track accept")));
+  EXPECT_THAT(read_file(folder / "gate.xml"),
+              AllOf(HasSubstr(R"(tests="2" failures="2")"), HasSubstr("32 -&gt; 96")));
   EXPECT_EQ(check(spilling, {"--min-change", "20"}).status, 0);
   EXPECT_EQ(check(spilling, {"--metric", "kernels"}).status, 0);
 }
 
 TEST_F(TrackGate, EachMetricHasTheNoiseOfItsOwnHistory) {
-  for (const int64_t host_us : {0, 900, 300, 1200, 100, 700, 1100, 400}) add({.host_work_ns = host_us * 1000});
+  for (const int64_t host_us : {0, 900, 300, 1200, 100, 700, 1100, 400})
+    add({.host_work_ns = host_us * 1000});
   EXPECT_EQ(check({.host_work_ns = 1'500'000}).status, 0);
   EXPECT_EQ(check({.host_work_ns = 5'000'000}).status, 1);
   const Json result = parse_json(check({.softmax_ns = 1'100'000}, {"--json"}).out, "stdout");

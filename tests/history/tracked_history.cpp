@@ -20,7 +20,8 @@ ProcessResult TrackedHistory::stepscope(Words words, Words environment) const {
   return run_stepscope(std::move(words), {environment, folder.path()});
 }
 
-ProcessResult TrackedHistory::track(const std::string& command, Words words, Words environment) const {
+ProcessResult TrackedHistory::track(const std::string& command, Words words,
+                                    Words environment) const {
   words.insert(words.begin(), {"track", command, history});
   return stepscope(std::move(words), std::move(environment));
 }
@@ -48,8 +49,13 @@ void TrackedHistory::add(StagedJob job, int commits, const Words& flags) {
   const int64_t level_ns = job.softmax_ns;
   for (const int end = commits_ + commits; commits_ < end; ++commits_) {
     job.softmax_ns = level_ns + (commits_ * 7 % 11 - 5) * 400 + commits_;
-    Words words{record(job), "--name", "bert", "--commit", fmt::format("c{}", commits_),
-                "--time", std::to_string(1'700'000'000 + commits_ * 3600)};
+    Words words{record(job),
+                "--name",
+                "bert",
+                "--commit",
+                fmt::format("c{}", commits_),
+                "--time",
+                std::to_string(1'700'000'000 + commits_ * 3600)};
     words.insert(words.end(), flags.begin(), flags.end());
     const ProcessResult result = track("add", words, {"BRANCH_NAME=main"});
     ASSERT_EQ(result.status, 0) << result.err;

@@ -42,7 +42,8 @@ class SpoolTest : public testing::Test {
 
   void add_spin_wait(int64_t start_ns, int64_t end_ns) {
     add(spool::Name{}, {"Command buffer full"});
-    add(spool::Overhead{{kJobStart + start_ns, kJobStart + end_ns, 0, 41}, 0, spool::Cause::kSpinWait});
+    add(spool::Overhead{
+        {kJobStart + start_ns, kJobStart + end_ns, 0, 41}, 0, spool::Cause::kSpinWait});
   }
 
   void seal() {
