@@ -81,12 +81,14 @@ constexpr auto kClassRules = std::to_array<ClassRule>({
      "gemm matmul"},
     {KernelClass::kAttention, "attention _attn", "softmax _mask_ _heads_ transpose permute"},
     {KernelClass::kConvolution,
-     "_conv_ convol depthwise _fprop dgrad wgrad winograd scudnn hcudnn s884cudnn s1688cudnn "
+     "_conv_ convol depthwise winograd scudnn hcudnn s884cudnn s1688cudnn "
      "s16816cudnn _igemm_fwd_ _igemm_bwd_ _igemm_wrw_ im2col col2im _fft_2_d_ _cask_ _cudnn_cnn_ "
      "bwdweight implicitgemm _miopen_sp_"},
     {KernelClass::kGemm,
      "gemm _gemv matmul nvjet _cijk_ splitkreduce reducesplitk _dot_kernel_ _bmm_ _mm_ cublas "
      "_mul_mat_ marlin _mmt_ _epilogue_global_ _reduce_1_block_"},
+    // cuDNN's words for the three passes, which other kernels borrow.
+    {KernelClass::kConvolution, "_fprop _dgrad _wgrad", "_linear_ _dense_ _bias_ embed softmax"},
     {KernelClass::kSoftmax, "softmax crossentropy _xentropy"},
     {KernelClass::kEmbedding,
      "embed indexselect vectorizedgather computegradweight sumandscatter partialsegment "
