@@ -1,5 +1,10 @@
 # Language level, warnings and output folders for every target.
 
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 11)
+  message(FATAL_ERROR "Stepscope needs g++ 11 or later, and this is ${CMAKE_CXX_COMPILER_VERSION}. "
+                      "The portable build fetches its own compiler: see docs/install.md.")
+endif()
+
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
 endif()

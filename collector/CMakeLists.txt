@@ -3,18 +3,11 @@ add_library(stepscope_contract STATIC contract/cupti_search.cpp contract/job.cpp
 target_include_directories(stepscope_contract PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(stepscope_contract PUBLIC ${CMAKE_DL_LIBS})
 
-if(NOT STEPSCOPE_HAVE_CUDA)
-  return()
-endif()
-find_path(STEPSCOPE_CUPTI_INCLUDE_DIR cupti_activity.h
-          HINTS ${CUDAToolkit_INCLUDE_DIRS} ${CUDAToolkit_LIBRARY_ROOT}/extras/CUPTI/include)
-if(NOT STEPSCOPE_CUPTI_INCLUDE_DIR)
-  message(STATUS "No CUPTI headers: leaving out the collector")
+if(NOT STEPSCOPE_CUPTI_HEADERS)
   return()
 endif()
 add_library(stepscope_cupti_headers INTERFACE)
-target_include_directories(stepscope_cupti_headers SYSTEM INTERFACE ${STEPSCOPE_CUPTI_INCLUDE_DIR}
-                                                                    ${CUDAToolkit_INCLUDE_DIRS})
+target_include_directories(stepscope_cupti_headers SYSTEM INTERFACE ${STEPSCOPE_CUPTI_HEADERS})
 
 stepscope_folder_sources(sources)
 add_library(stepscope_collector SHARED ${sources})

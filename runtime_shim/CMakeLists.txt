@@ -1,12 +1,7 @@
-find_package(CLI11 REQUIRED)
-find_package(ZLIB REQUIRED)
-# Static if it can be, so that the program can be copied to a GPU machine that lacks it.
-find_library(STEPSCOPE_MINIZIP NAMES libminizip.a minizip REQUIRED)
-
 file(GLOB sources CONFIGURE_DEPENDS *.cpp inputs/*.cpp)
 add_library(stepscope_runtime STATIC ${sources})
 target_link_libraries(stepscope_runtime PUBLIC stepscope_kernel_references stepscope_base
-                                        PRIVATE ${STEPSCOPE_MINIZIP} ZLIB::ZLIB ${CMAKE_DL_LIBS})
+                                        PRIVATE Found::minizip ${CMAKE_DL_LIBS})
 stepscope_share_precompiled_headers(stepscope_runtime stepscope_base)
 
 if(STEPSCOPE_HAVE_CUDA)

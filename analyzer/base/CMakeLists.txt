@@ -1,9 +1,4 @@
-# Not as an imported target: some releases put -std=c++11 among their flags.
-pkg_check_modules(RE2 REQUIRED re2)
-
-stepscope_add_module(base)
-target_include_directories(stepscope_base SYSTEM PRIVATE ${RE2_INCLUDE_DIRS})
-target_link_libraries(stepscope_base PRIVATE ${RE2_LINK_LIBRARIES})
+stepscope_add_module(base LIBRARIES Found::re2)
 target_include_directories(stepscope_base PUBLIC ${PROJECT_SOURCE_DIR}/analyzer)
 target_link_libraries(stepscope_base PUBLIC fmt::fmt nlohmann_json::nlohmann_json SQLite::SQLite3
                                             Threads::Threads)

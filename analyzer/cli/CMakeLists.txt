@@ -1,5 +1,3 @@
-find_package(CLI11 REQUIRED)
-
 # An object library, because commands register themselves and nothing else refers to them.
 stepscope_folder_sources(sources)
 list(FILTER sources EXCLUDE REGEX "_main\\.cpp$")

@@ -1,3 +1,1 @@
-find_package(ZLIB REQUIRED)
-
 stepscope_add_module(export USES analysis LIBRARIES ZLIB::ZLIB)

@@ -1,2 +1,1 @@
-pkg_check_modules(HISTORY_PACKING REQUIRED IMPORTED_TARGET libzstd libxxhash)
-stepscope_add_module(history USES compare LIBRARIES PkgConfig::HISTORY_PACKING)
+stepscope_add_module(history USES compare LIBRARIES Found::iconv Found::xxhash Found::zstd)

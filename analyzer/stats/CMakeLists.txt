@@ -1,1 +1,1 @@
-stepscope_add_module(stats USES base)
+stepscope_add_module(stats USES base LIBRARIES Found::boost_math)

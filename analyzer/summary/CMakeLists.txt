@@ -1,2 +1,1 @@
-pkg_check_modules(SummaryZstd REQUIRED IMPORTED_TARGET libzstd)
-stepscope_add_module(summary USES analysis LIBRARIES PkgConfig::SummaryZstd)
+stepscope_add_module(summary USES analysis LIBRARIES Found::zstd)

@@ -1,0 +1,31 @@
+# The portable build links in each library that conda-forge has as an archive. The others travel
+# in lib/stepscope, so that only glibc comes from the machine.
+
+set(private_libraries ${root}/lib/stepscope)
+set_target_properties(stepscope compare-runs PROPERTIES INSTALL_RPATH "$ORIGIN/../lib/stepscope")
+foreach(program stepscope compare-runs)
+  # RPATH, unlike RUNPATH, comes before the LD_LIBRARY_PATH that a cluster's modules set.
+  target_link_options(${program} PRIVATE LINKER:--disable-new-dtags,--gc-sections,--exclude-libs,ALL)
+endforeach()
+
+foreach(library fmt gcc_s isal re2 sqlite3 stdc++)
+  # The name that the loader asks for has one number.
+  file(GLOB names RELATIVE ${STEPSCOPE_TOOLCHAIN}/lib ${STEPSCOPE_TOOLCHAIN}/lib/lib${library}.so.*)
+  list(FILTER names INCLUDE REGEX "\\.so\\.[0-9]+$")
+  add_custom_command(OUTPUT libraries/${names}
+                     COMMAND ${CMAKE_COMMAND} -E make_directory libraries
+                     COMMAND ${CMAKE_STRIP} --strip-unneeded -o libraries/${names} ${STEPSCOPE_TOOLCHAIN}/lib/${names})
+  list(APPEND stripped_libraries ${CMAKE_CURRENT_BINARY_DIR}/libraries/${names})
+endforeach()
+add_custom_target(private_libraries ALL DEPENDS ${stripped_libraries})
+add_dependencies(programs private_libraries)
+install(FILES ${stripped_libraries} DESTINATION ${private_libraries})
+
+# Their licences go with them. conda leaves those where it unpacked each package.
+foreach(package bzip2 cli11 elfutils fmt isa-l libboost-headers libiconv liblzma libsqlite libstdcxx
+        nlohmann_json re2 xxhash zlib zstd)
+  file(GLOB record ${STEPSCOPE_TOOLCHAIN}/conda-meta/${package}-[0-9]*.json)
+  file(READ ${record} record)
+  string(JSON unpacked GET "${record}" extracted_package_dir)
+  install(DIRECTORY ${unpacked}/info/licenses/ DESTINATION ${doc}/licences/${package} OPTIONAL)
+endforeach()
