@@ -53,6 +53,20 @@ std::string output_of(const job::Environment& environment) {
                         job::read_rank(environment).rank);
 }
 
+std::string spool_folder_of(const job::Environment& environment) {
+  const auto identity = job::Identity::parse(environment[job::kIdentityVariable]);
+  return job::spool_folder_for(std::string(environment[job::kOutputVariable]),
+                               identity.value_or(job::Identity{}));
+}
+
+// A rank that a launcher started on another node makes a job of its own, so that no lock and no
+// half-written file is shared between nodes.
+bool belongs_to_a_job(const job::Environment& environment) {
+  const auto identity = job::Identity::parse(environment[job::kIdentityVariable]);
+  return identity && (identity->is_on_this_host() ||
+                      !job::has_rank_placeholder(environment[job::kOutputVariable]));
+}
+
 std::string find_converter(const job::Environment& environment) {
   const std::string library = own_library_path();
   const std::string beside = library.substr(0, library.rfind('/'));
@@ -139,7 +153,7 @@ void make_private_folder(const std::string& folder) {
 void take_charge(const std::string& folder, int lock, const job::Environment& environment,
                  bool force) {
   const std::string_view identity = environment[job::kIdentityVariable];
-  std::array<char, 64> text{};
+  std::array<char, 128> text{};
   const ssize_t length = pread(lock, text.data(), text.size(), 0);
   if (length > 0 && std::string_view(text.data(), length) != identity) {
     if (!force) {
@@ -162,9 +176,11 @@ void take_charge(const std::string& folder, int lock, const job::Environment& en
 
 void prepare_environment() {
   const job::Environment before = job::Environment::of_this_process();
-  if (!before[job::kSpoolVariable].empty()) return;
-  if (!job::Identity::parse(before[job::kIdentityVariable])) {
-    set_variable(job::kIdentityVariable, job::Identity{getpid(), job::now_ns()}.text());
+  if (belongs_to_a_job(before)) {
+    if (!before[job::kSpoolVariable].empty()) return;
+  } else {
+    if (!before[job::kSpoolVariable].empty()) set_variable(job::kSpoolVariable, "");
+    set_variable(job::kIdentityVariable, job::Identity::starting_now().text());
     for (const char* name : {job::kCudaInjectionVariable, job::kNvtxInjectionVariable}) {
       if (before[name].empty()) {
         set_variable(name, own_library_path());
@@ -183,7 +199,7 @@ void prepare_environment() {
   const job::Environment after = job::Environment::of_this_process();
   const auto identity = job::Identity::parse(after[job::kIdentityVariable]);
   if (!identity || identity->first_pid != getpid()) return;
-  const std::string folder = output_of(after).append(job::kSpoolSuffix) + "/";
+  const std::string folder = spool_folder_of(after) + "/";
   departure = new Departure{getpid(), folder + std::string(job::kLockFileName),
                             folder + std::string(job::kLeavingPrefix) + std::to_string(getpid())};
 }
@@ -196,7 +212,12 @@ std::string join_spool_folder(const job::Environment& environment, const job::Op
   if (!options.force && access(output.c_str(), F_OK) == 0) {
     throw std::runtime_error(output + " exists; STEPSCOPE_FORCE=1 replaces it");
   }
-  std::string folder = output + std::string(job::kSpoolSuffix);
+  std::string folder = spool_folder_of(environment);
+  const std::string parent = folder.substr(0, folder.rfind('/'));
+  if (job::has_rank_placeholder(parent)) {
+    throw std::runtime_error(parent + " has %r, which may stand only in the file's own name");
+  }
+  if (job::has_rank_placeholder(folder)) mkdir(parent.c_str(), 0777);
   make_private_folder(folder);
   const std::string lock_path = folder + "/" + std::string(job::kLockFileName);
   const int lock = open(lock_path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);

@@ -62,7 +62,7 @@ class RecordCommand : public Command {
              {job::kConverterFlag, &folder_to_convert_, "Used by a preloaded collector", "SPOOL"}},
         .examples = {"stepscope record -o run.db -- python train.py",
                      "stepscope record -o run.db --skip-steps 10 --take-steps 20 -- ./train",
-                     "stepscope record -o rank%r.db -- torchrun --nproc-per-node 8 train.py",
+                     "stepscope record -o 'run/%r.db' -- torchrun --nproc-per-node 8 train.py",
                      "stepscope record -o live.db --every 60 --duration 0.5 -- python serve.py"},
         .handles_signals = true};
   }
@@ -80,6 +80,9 @@ class RecordCommand : public Command {
     pass_options();
     const RecordResult result = record_program(request_);
     for (const WrittenRecording& recording : result.recordings) summarize_recording(recording);
+    if (result.recordings.empty() && result.failure.empty()) {
+      print_diagnostic("no rank on this host did CUDA work; ranks on others write their own files");
+    }
     if (result.failure.empty()) return result.status;
     print_diagnostic(result.failure);
     return result.status != 0 ? result.status : kExitUnusable;

@@ -9,9 +9,9 @@
 namespace stepscope {
 namespace {
 
-bool starts_in_gap(const Trace& trace, int64_t pid, int64_t start_ns) {
+bool touches_gap(const Trace& trace, int64_t pid, int64_t start_ns, int64_t end_ns) {
   return std::ranges::any_of(trace.gaps, [&](const Gap& gap) {
-    return gap.pid == pid && start_ns >= gap.start_ns && start_ns < gap.end_ns;
+    return gap.pid == pid && end_ns >= gap.start_ns && start_ns < gap.end_ns;
   });
 }
 
@@ -97,7 +97,7 @@ class LaunchAudit {
     for (size_t position = 0; position < ledger.without_work.size(); ++position) {
       const Index index = ledger.without_work[position];
       Call& call = trace_->calls[index];
-      if (ran_[index] || starts_in_gap(*trace_, pid, call.start_ns)) continue;
+      if (ran_[index] || touches_gap(*trace_, pid, call.start_ns, call.end_ns)) continue;
       call.work_missing = true;
       ++(busy_until_end && position >= ledger.surely_due ? cut_off_ : lost_);
     }
@@ -154,7 +154,8 @@ class WorkAudit {
         trace_->transfers[item.detail].host_memory == HostMemory::kManaged;
     if (is_page_migration) return false;
     if (!start_) start_.emplace(*trace_);
-    return !start_->precedes(item) && !starts_in_gap(*trace_, trace_->pid_of(item), item.start_ns);
+    return !start_->precedes(item) &&
+           !touches_gap(*trace_, trace_->pid_of(item), item.start_ns, item.start_ns);
   }
 
   // Neighbours on a stream may overlap, and a graph's branches may overlap at will.

@@ -31,9 +31,16 @@ class Converter::Output {
       : draft_(folder / file.filename() += kDraftSuffix), writer_(draft_), summary_{file} {}
 
   Trace& trace() { return trace_; }
+  void set_rank(int32_t rank) { rank_ = rank; }
+
+  // As a launcher's is, which may have started CUDA only to count the devices.
+  bool is_blank() const {
+    return !has_work_ && summary_.ranges == 0 && !trace_.quality.has("cupti-unavailable");
+  }
 
   void write_events() {
     summary_.kernels += std::ranges::count_if(trace_.work, &GpuWork::is_kernel);
+    has_work_ = has_work_ || !trace_.work.empty();
     summary_.calls += std::ssize(trace_.calls);
     summary_.ranges += std::ssize(trace_.ranges);
     summary_.gaps += std::ssize(trace_.gaps);
@@ -47,8 +54,8 @@ class Converter::Output {
   }
 
   WrittenRecording finish(const std::string& command) {
-    write_events();
     trace_.capture.tool = "stepscope";
+    if (rank_) trace_.capture.rank = rank_;
     if (!command.empty()) trace_.capture.command = command;
     writer_.finish(trace_);
     std::error_code failure;
@@ -64,6 +71,8 @@ class Converter::Output {
   std::filesystem::path draft_;
   RecordingWriter writer_;
   WrittenRecording summary_;
+  std::optional<int64_t> rank_;
+  bool has_work_ = false;
 };
 
 Converter::Converter(const SpoolClaim& claim, bool replace, std::string command)
@@ -77,18 +86,28 @@ Converter::~Converter() = default;
 Trace& Converter::trace_for_rank(int32_t rank) {
   const std::filesystem::path file = job::with_rank(claim_.output_pattern(), rank);
   if (!outputs_.contains(file)) {
-    std::error_code ignored;
-    const auto existing = std::filesystem::status(file, ignored);
-    if (std::filesystem::exists(existing) &&
-        !(replace_ && std::filesystem::is_regular_file(existing))) {
-      throw Error(file, "exists already, and is left as it is");
-    }
     outputs_.emplace(file, std::make_unique<Output>(file, claim_.folder()));
   }
-  return outputs_.at(file)->trace();
+  Output& output = *outputs_.at(file);
+  if (writes_each_rank() && rank >= 0) output.set_rank(rank);
+  return output.trace();
+}
+
+bool Converter::writes_each_rank() const {
+  return job::has_rank_placeholder(claim_.output_pattern().native());
+}
+
+void Converter::require_room_for(const std::filesystem::path& file) const {
+  std::error_code ignored;
+  const auto existing = std::filesystem::status(file, ignored);
+  if (std::filesystem::exists(existing) &&
+      !(replace_ && std::filesystem::is_regular_file(existing))) {
+    throw Error(file, "exists already, and is left as it is");
+  }
 }
 
 bool Converter::advance() {
+  claim_.show_life();
   const bool is_behind = reader_.read_some();
   for (const auto& [file, output] : outputs_) output->write_events();
   return is_behind;
@@ -98,6 +117,12 @@ std::vector<WrittenRecording> Converter::finish(const Progress& progress) {
   while (advance()) report_progress(progress, "Finishing the recording", reader_.fraction_read());
   reader_.finish();
   if (outputs_.empty()) trace_for_rank(-1);
+  for (const auto& [file, output] : outputs_) output->write_events();
+  // The name of a launcher's file belongs to a real rank, perhaps on another node.
+  if (writes_each_rank()) {
+    std::erase_if(outputs_, [](const auto& entry) { return entry.second->is_blank(); });
+  }
+  for (const auto& [file, output] : outputs_) require_room_for(file);
   std::vector<WrittenRecording> recordings;
   recordings.reserve(outputs_.size());
   for (const auto& [file, output] : outputs_) recordings.push_back(output->finish(command_));
@@ -116,6 +141,7 @@ void convert_for_collector(const std::filesystem::path& folder) {
   const job::Options options = job::read_options(job::Environment::of_this_process());
   Converter converter(claim, options.force);
   for (;;) {
+    claim.show_life();
     const bool is_behind = !options.discards_old_windows() && converter.advance();
     if (!first_process_is_running(folder) && count_live_writers(folder) == 0) break;
     // Nobody waits for a process that records on in the background.

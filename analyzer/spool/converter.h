@@ -31,6 +31,8 @@ class Converter {
   class Output;
 
   Trace& trace_for_rank(int32_t rank);
+  bool writes_each_rank() const;
+  void require_room_for(const std::filesystem::path& file) const;
 
   const SpoolClaim& claim_;
   bool replace_;

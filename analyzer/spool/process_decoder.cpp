@@ -34,7 +34,8 @@ void describe_in_capture(Trace& trace, const spool::Process& process, std::strin
   } else if (process.rank >= 0 && capture.rank != process.rank) {
     capture.rank.reset();
   }
-  if (!capture.world_size) capture.world_size = unless_negative(process.world_size);
+  // A launcher that runs under another one knows only the number of nodes.
+  capture.world_size = std::max(capture.world_size, unless_negative(process.world_size));
   const std::string_view program = split_text(words).first;
   std::string name = to_valid_utf8(program.substr(program.rfind('/') + 1));
   if (process.rank >= 0) name += fmt::format(" (rank {})", process.rank);

@@ -41,20 +41,24 @@ job::Options options_in(const job::Environment& environment) {
   }
 }
 
-// Where we have no rank ourselves, a %r is left for the job's processes to fill in.
-std::filesystem::path output_pattern_for(const RecordRequest& request, job::Rank rank) {
-  if (!request.output.has_filename()) throw Error(request.output, "is not the name of a file");
-  if (rank.rank >= 0) return job::with_rank(request.output, rank.rank);
-  if (request.output.parent_path().string().find("%r") != std::string::npos) {
-    throw Error(request.output, "has %r in a folder's name, but no rank is set for this process");
+// A %r is left for the job's processes to fill in: our own rank may be that of an outer launcher.
+void prepare_pattern(const std::filesystem::path& pattern) {
+  if (!pattern.has_filename()) throw Error(pattern, "is not the name of a file");
+  const std::filesystem::path parent = pattern.parent_path();
+  if (job::has_rank_placeholder(parent.native())) {
+    throw Error(pattern, "has %r in a folder's name; it may stand only in the file's own");
   }
-  return request.output;
+  std::error_code ignored;
+  if (job::has_rank_placeholder(pattern.native()) && !parent.empty()) {
+    std::filesystem::create_directories(parent, ignored);
+  }
 }
 
 // Before the job starts, so that no run is wasted on an output that cannot be kept.
-void make_way_for(const std::filesystem::path& pattern, const RecordRequest& request) {
-  const std::filesystem::path folder = spool_folder_of(pattern);
-  const std::filesystem::path first_output = job::with_rank(pattern, 0);
+void make_way_for(const RecordRequest& request, const std::filesystem::path& folder,
+                  job::Rank rank) {
+  const std::filesystem::path& pattern = request.output;
+  const std::filesystem::path first_output = job::with_rank(pattern, rank.rank);
   std::error_code ignored;
   if (is_spool_folder(folder)) {
     const auto claim = SpoolClaim::try_existing(folder);
@@ -92,6 +96,7 @@ class PatientConverter {
   }
 
   bool advance() {
+    claim_.show_life();
     try {
       return converter_ && converter_->advance();
     } catch (const std::exception&) {
@@ -158,11 +163,16 @@ RecordResult record_program(const RecordRequest& request) {
   if (request.command.empty()) throw Error("there is no command to record");
   job::Environment environment = environment_for(request);
   const job::Options options = options_in(environment);
-  const std::filesystem::path pattern = output_pattern_for(request, job::read_rank(environment));
-  make_way_for(pattern, request);
+  prepare_pattern(request.output);
+  job::Identity identity = job::Identity::starting_now();
+  const std::filesystem::path folder = job::spool_folder_for(request.output, identity);
+  make_way_for(request, folder, job::read_rank(environment));
 
-  const job::Identity identity{getpid(), job::now_ns()};
-  const SpoolClaim claim = SpoolClaim::for_new_job(spool_folder_of(pattern), identity);
+  identity.start_ns = job::now_ns();  // Finishing an earlier recording may have taken a while.
+  const SpoolClaim claim = SpoolClaim::for_new_job(folder, identity);
+  // For ranks on other nodes, which convert their own records.
+  environment.set(job::kOutputVariable, std::filesystem::absolute(request.output).string());
+  if (request.force) environment.set(job::kForceVariable, "1");
   environment.set(job::kIdentityVariable, identity.text());
   environment.set(job::kSpoolVariable, std::filesystem::absolute(claim.folder()).string());
   std::optional<TracedChild> child;

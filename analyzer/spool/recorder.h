@@ -33,7 +33,8 @@ struct WrittenRecording {
 
 struct RecordResult {
   int status = 0;  // The program's, as a shell gives it: 128 plus the signal, if one ended it.
-  std::vector<WrittenRecording> recordings;  // One, or with %r one for each rank.
+  // One, or with %r one for each rank on this host that had anything to record.
+  std::vector<WrittenRecording> recordings;
   std::string failure;  // Why the recording could not be written; its spool is then kept.
 };
 

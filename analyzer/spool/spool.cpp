@@ -1,11 +1,61 @@
 #include "spool/spool.h"
 
+#include <charconv>
+
 #include "base/error.h"
 #include "contract/job.h"
 #include "model/finalize.h"
 #include "spool/converter.h"
 
 namespace stepscope {
+namespace {
+
+void finish_unless_running(const std::filesystem::path& spool, const Progress& progress) {
+  while (is_spool_folder(spool)) {
+    const bool can_finish = access((spool / job::kLockFileName).c_str(), W_OK) == 0;
+    if (first_process_is_running(spool) || count_live_writers(spool) > 0 || !can_finish) return;
+    if (const auto claim = SpoolClaim::try_existing(spool)) {
+      Converter(*claim, /*replace=*/false).finish(progress);
+      return;
+    }
+    report_progress(progress, "Waiting for the recording", 0);
+    pause_between_polls();
+  }
+}
+
+// One spool that cannot be finished must not hide the other ranks.
+void try_finishing(const std::filesystem::path& spool, const Progress& progress) {
+  try {
+    finish_unless_running(spool, progress);
+  } catch (const Error&) {
+    return;
+  }
+}
+
+std::vector<std::filesystem::path> spool_folders_in(const std::filesystem::path& folder) {
+  std::vector<std::filesystem::path> spools;
+  std::error_code ignored;
+  for (const auto& entry : std::filesystem::directory_iterator(folder, ignored)) {
+    if (is_spool_folder(entry.path())) spools.push_back(entry.path());
+  }
+  return spools;
+}
+
+// Those whose output pattern gives this recording for some rank.
+void finish_spools_beside(const std::filesystem::path& recording, const Progress& progress) {
+  const std::string name = recording.filename();
+  for (const auto& spool :
+       spool_folders_in(recording.has_parent_path() ? recording.parent_path() : ".")) {
+    const std::string pattern = job::output_for(spool.filename());
+    const size_t at = pattern.find("%r");
+    int32_t rank = 0;
+    if (at >= name.size()) continue;
+    std::from_chars(name.data() + at, name.data() + name.size(), rank);
+    if (job::with_rank(pattern, rank) == name) try_finishing(spool, progress);
+  }
+}
+
+}  // namespace
 
 bool starts_like_spool(std::string_view head) {
   return head.starts_with(spool::kMagic);
@@ -33,21 +83,21 @@ Trace read_spool(const std::filesystem::path& path, const Progress& progress) {
 
 std::filesystem::path finish_interrupted_recording(const std::filesystem::path& recording,
                                                    const Progress& progress) {
-  const std::filesystem::path folder = spool_folder_of(recording);
   std::error_code ignored;
-  while (!std::filesystem::exists(recording, ignored) && is_spool_folder(folder)) {
-    const bool can_finish = access((folder / job::kLockFileName).c_str(), W_OK) == 0;
-    if (first_process_is_running(folder) || count_live_writers(folder) > 0 || !can_finish) {
-      return std::filesystem::exists(recording, ignored) ? recording : folder;
-    }
-    if (const auto claim = SpoolClaim::try_existing(folder)) {
-      Converter(*claim, /*replace=*/false).finish(progress);
-      break;
-    }
-    report_progress(progress, "Waiting for the recording", 0);
-    pause_between_polls();
+  if (std::filesystem::exists(recording, ignored)) return recording;
+  const std::filesystem::path spool = spool_folder_of(recording);
+  if (!is_spool_folder(spool)) {
+    finish_spools_beside(recording, progress);
+    return recording;
   }
-  return recording;
+  finish_unless_running(spool, progress);
+  return std::filesystem::exists(recording, ignored) || !is_spool_folder(spool) ? recording : spool;
+}
+
+void finish_interrupted_recordings_in(const std::filesystem::path& folder,
+                                      const Progress& progress) {
+  for (const std::filesystem::path& spool : spool_folders_in(folder))
+    try_finishing(spool, progress);
 }
 
 }  // namespace stepscope

@@ -26,4 +26,9 @@ Trace read_spool(const std::filesystem::path& path, const Progress& progress = {
 std::filesystem::path finish_interrupted_recording(const std::filesystem::path& recording,
                                                    const Progress& progress = {});
 
+// The same for all that killed jobs left in a folder of ranks. A spool stays if its job still runs,
+// or if another recording has taken its name.
+void finish_interrupted_recordings_in(const std::filesystem::path& folder,
+                                      const Progress& progress = {});
+
 }  // namespace stepscope

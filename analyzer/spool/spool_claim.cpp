@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include <cerrno>
+#include <chrono>
 #include <ctime>
 #include <sstream>
 
@@ -39,6 +40,18 @@ bool process_runs_since(int64_t pid, int64_t unix_ns) {
   return age_s + kClockSlackS >= static_cast<double>(job::now_ns() - unix_ns) / 1e9;
 }
 
+constexpr int64_t kSignOfLifePeriodNs = 5'000'000'000;
+
+bool changed_lately(const std::filesystem::path& folder) {
+  constexpr auto kLongestSilence = std::chrono::minutes(1);
+  std::error_code ignored;
+  for (const auto& entry : std::filesystem::directory_iterator(folder, ignored)) {
+    const auto now = std::filesystem::file_time_type::clock::now();
+    if (entry.last_write_time(ignored) > now - kLongestSilence) return true;
+  }
+  return false;
+}
+
 Descriptor open_lock_in(const std::filesystem::path& folder, int flags) {
   const std::filesystem::path file = folder / job::kLockFileName;
   return Descriptor(open(file.c_str(), O_RDWR | O_CLOEXEC | O_NOFOLLOW | flags, 0600));
@@ -59,7 +72,7 @@ SpoolClaim SpoolClaim::for_new_job(const std::filesystem::path& folder,
                                    const job::Identity& identity) {
   if (mkdir(folder.c_str(), 0700) != 0) {
     if (errno == EEXIST) throw Error(folder, "is in the way; another job may be recording there");
-    throw Error(folder.parent_path() / folder.stem(), "cannot be written: " + errno_text(errno));
+    throw Error(job::output_for(folder), "cannot be written: " + errno_text(errno));
   }
   SpoolClaim claim(folder, open_lock_in(folder, O_CREAT));
   const std::string text = identity.text();
@@ -95,7 +108,13 @@ SpoolClaim SpoolClaim::inherited(const std::filesystem::path& folder) {
 }
 
 std::filesystem::path SpoolClaim::output_pattern() const {
-  return folder_.parent_path() / folder_.stem();
+  return job::output_for(folder_);
+}
+
+void SpoolClaim::show_life() const {
+  if (job::now_ns() - showed_life_at_ns_ < kSignOfLifePeriodNs) return;
+  showed_life_at_ns_ = job::now_ns();
+  futimens(lock_.number(), nullptr);
 }
 
 void SpoolClaim::release_leavers() const {
@@ -125,6 +144,7 @@ void SpoolClaim::remove_folder() const {
 bool first_process_is_running(const std::filesystem::path& folder) {
   const auto identity = job::Identity::parse(first_bytes_of(folder / job::kLockFileName));
   if (!identity) return false;
+  if (!identity->is_on_this_host()) return changed_lately(folder);
   std::error_code ignored;
   const auto leaving = folder / fmt::format("{}{}", job::kLeavingPrefix, identity->first_pid);
   return !std::filesystem::exists(leaving, ignored) &&

@@ -28,6 +28,9 @@ class SpoolClaim {
   const std::filesystem::path& folder() const { return folder_; }
   std::filesystem::path output_pattern() const;
 
+  // Shows other hosts, which may not see our lock, that the job lives. Cheap enough for every poll.
+  void show_life() const;
+
   // Lets go the processes that wait at their exit for the recording.
   void release_leavers() const;
 
@@ -39,9 +42,11 @@ class SpoolClaim {
 
   std::filesystem::path folder_;
   Descriptor lock_;
+  mutable int64_t showed_life_at_ns_ = 0;
 };
 
 // Whether the job's first process may yet start others: it lives, and has not begun to leave.
+// A job on another host counts as running while its folder keeps changing.
 bool first_process_is_running(const std::filesystem::path& folder);
 
 }  // namespace stepscope

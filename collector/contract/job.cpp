@@ -6,6 +6,7 @@
 #include <array>
 #include <charconv>
 #include <cmath>
+#include <cstring>
 #include <ctime>
 #include <stdexcept>
 
@@ -52,19 +53,36 @@ bool entry_is_named(std::string_view entry, std::string_view name) {
   return entry.starts_with(name) && entry.substr(name.size()).starts_with('=');
 }
 
+// As far as it can stand in a file's name.
+std::string host_name() {
+  std::array<char, 65> name{};
+  gethostname(name.data(), name.size() - 1);
+  return {name.data(), std::strcspn(name.data(), "/@%")};
+}
+
 }  // namespace
 
+Identity Identity::starting_now() {
+  return {getpid(), now_ns(), host_name()};
+}
+
+bool Identity::is_on_this_host() const {
+  return host.empty() || host == host_name();
+}
+
 std::string Identity::text() const {
-  return std::to_string(first_pid) + ":" + std::to_string(start_ns);
+  return std::to_string(first_pid) + ":" + std::to_string(start_ns) + ":" + host;
 }
 
 std::optional<Identity> Identity::parse(std::string_view text) {
   const size_t colon = text.find(':');
   if (colon == std::string_view::npos) return std::nullopt;
   const auto pid = whole_text_as<int32_t>(text.substr(0, colon));
-  const auto start = whole_text_as<int64_t>(text.substr(colon + 1));
+  const std::string_view rest = text.substr(colon + 1);
+  const size_t digits = std::min(rest.find(':'), rest.size());
+  const auto start = whole_text_as<int64_t>(rest.substr(0, digits));
   if (!pid || !start || *pid <= 0 || *start < 0) return std::nullopt;
-  return Identity{*pid, *start};
+  return Identity{*pid, *start, std::string(rest.substr(std::min(digits + 1, rest.size())))};
 }
 
 Environment Environment::of_this_process() {
@@ -109,17 +127,19 @@ Options read_options(const Environment& environment) {
       .profiler_api = read_choice(environment, "STEPSCOPE_PROFILER_API"),
       .whole_graphs = read_choice(environment, "STEPSCOPE_GRAPHS", "nodes", "whole"),
       .stacks = read_choice(environment, "STEPSCOPE_STACKS"),
-      .force = read_choice(environment, "STEPSCOPE_FORCE"),
+      .force = read_choice(environment, kForceVariable),
       .max_disk_bytes = read_scaled(environment, "STEPSCOPE_MAX_DISK_MB", 1e6),
   };
   const std::string_view marker = environment["STEPSCOPE_STEP_MARKER"];
   if (!marker.empty()) options.step_marker = marker;
-  // CUPTI crashes the program if it is to trace whole a graph that it did not see instantiated.
-  const bool may_start_late = options.delay_ns > 0 || options.every_ns > 0 ||
-                              options.skip_steps > 0 || options.profiler_api;
-  if (options.whole_graphs && may_start_late) {
+  // CUPTI crashes the program if it is to trace whole a graph that it did not see instantiated,
+  // and goes on tracing a graph whole after it is told to stop.
+  const bool may_pause = options.delay_ns > 0 || options.duration_ns > 0 || options.every_ns > 0 ||
+                         options.skip_steps > 0 || options.take_steps > 0 ||
+                         options.max_disk_bytes > 0 || options.profiler_api;
+  if (options.whole_graphs && may_pause) {
     throw std::invalid_argument(
-        "graphs can be traced whole only if tracing starts with the program");
+        "graphs can be traced whole only if tracing lasts as long as the program");
   }
   if (options.every_ns > 0) {
     constexpr int64_t kDefaultCapBytes = 256'000'000;
@@ -154,6 +174,22 @@ std::string with_rank(std::string pattern, int32_t rank) {
     pattern.replace(at, 2, std::to_string(std::max(rank, 0)));
   }
   return pattern;
+}
+
+bool has_rank_placeholder(std::string_view pattern) {
+  return pattern.find("%r") != std::string_view::npos;
+}
+
+std::string spool_folder_for(const std::string& output, const Identity& identity) {
+  const std::string owner = "@" + identity.host + "-" + std::to_string(identity.first_pid);
+  return output + (has_rank_placeholder(output) ? owner : "") + std::string(kSpoolSuffix);
+}
+
+std::string output_for(std::string spool_folder) {
+  spool_folder.resize(std::min(spool_folder.rfind(kSpoolSuffix), spool_folder.size()));
+  const size_t owner = spool_folder.rfind('@');
+  if (owner != std::string::npos && spool_folder.rfind("%r") < owner) spool_folder.resize(owner);
+  return spool_folder;
 }
 
 int64_t now_ns() {

@@ -10,6 +10,7 @@
 namespace stepscope::job {
 
 inline constexpr const char* kOutputVariable = "STEPSCOPE_OUTPUT";
+inline constexpr const char* kForceVariable = "STEPSCOPE_FORCE";
 inline constexpr const char* kCudaInjectionVariable = "CUDA_INJECTION64_PATH";
 inline constexpr const char* kNvtxInjectionVariable = "NVTX_INJECTION64_PATH";
 inline constexpr const char* kIdentityVariable = "STEPSCOPE_JOB";  // Holds an Identity.
@@ -29,7 +30,10 @@ inline constexpr const char* kConverterFlag = "--convert-for-collector";
 struct Identity {
   int64_t first_pid = 0;
   int64_t start_ns = 0;
+  std::string host;
 
+  static Identity starting_now();
+  bool is_on_this_host() const;
   std::string text() const;
   static std::optional<Identity> parse(std::string_view text);
 };
@@ -79,6 +83,12 @@ Rank read_rank(const Environment& environment);
 
 // Replaces each %r, with 0 if the rank is unknown.
 std::string with_rank(std::string pattern, int32_t rank);
+
+bool has_rank_placeholder(std::string_view pattern);
+
+// OUTPUT.spool. Many jobs share an output with %r, so there it is OUTPUT@HOST-PID.spool.
+std::string spool_folder_for(const std::string& output, const Identity& identity);
+std::string output_for(std::string spool_folder);
 
 int64_t now_ns();
 

@@ -9,6 +9,8 @@ add_executable(scenario_driver scenario/driver_gpu.cpp)
 add_executable(scenario_runtime scenario/runtime_gpu.cu)
 target_link_libraries(scenario_driver PRIVATE scenario_actions)
 target_link_libraries(scenario_runtime PRIVATE scenario_actions)
+# A test looks for the launching function in a recorded call stack.
+target_compile_options(scenario_runtime PRIVATE -Xcompiler=-fno-optimize-sibling-calls)
 set_target_properties(scenario_runtime PROPERTIES CUDA_RUNTIME_LIBRARY Static)
 
 # Under their real names, in a folder that a test puts first on the library path.
@@ -25,7 +27,7 @@ set_target_properties(fake_driver fake_cupti PROPERTIES LIBRARY_OUTPUT_DIRECTORY
 add_library(tracing_tests OBJECT job_fixture.cpp tracing_test.cpp windows_test.cpp)
 target_link_libraries(tracing_tests PUBLIC stepscope_test_support)
 stepscope_share_precompiled_headers(tracing_tests stepscope_test_support)
-stepscope_add_tests(collector SOURCES cupti_faults_test.cpp fake_platform.cpp record_test.cpp
+stepscope_add_tests(collector SOURCES cupti_faults_test.cpp fake_platform.cpp launchers_test.cpp record_test.cpp
                     LIBRARIES tracing_tests stepscope_spool
                     NEEDS stepscope stepscope_collector scenario_driver fake_cupti)
 stepscope_add_tests(collector_gpu SOURCES gpu_platforms.cpp LIBRARIES tracing_tests LABEL gpu

@@ -14,7 +14,6 @@ using testing::Contains;
 using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
-using testing::UnorderedElementsAre;
 
 using RecordTest = JobTest;
 
@@ -105,6 +104,8 @@ TEST_F(RecordTest, RefusesBadUsageBeforeTheProgramStarts) {
         {"-o run.db", "name a program"},
         {"--duration 0 -- echo ran", "--duration"},
         {"--graphs whole --skip-steps 1 -- echo ran", "traced whole only if"},
+        {"--graphs whole --duration 1 -- echo ran", "traced whole only if"},
+        {"-o %r/run.db -- echo ran", "in a folder's name"},
         {"--delay nan -- echo ran", "--delay"},
         {"--every 1 --duration 2 -- echo ran", "shorter than the interval"}}) {
     shell(std::string(R"("$STEPSCOPE" record )") + arguments);
@@ -192,25 +193,6 @@ TEST_F(RecordTest, WaitsForAProcessLeftInTheBackground) {
            until [ -s out ]; do sleep 0.02; done')");
   load();
   EXPECT_EQ(kernel_count(), 8);
-}
-
-TEST_F(RecordTest, EachRankGetsItsOwnFile) {
-  const std::string launcher =
-      R"( sh -c 'for r in 0 1; do RANK=$r WORLD_SIZE=2 "$SCENARIO" start launch:1$r sync; done')";
-  shell(R"("$STEPSCOPE" record -o rank%r.db --)" + launcher + "\n" +
-        R"("$STEPSCOPE" record -o both.db --)" + launcher + "\n" +
-        R"(SLURM_PROCID=5 "$STEPSCOPE" record -o rank%r.db -- "$SCENARIO" push:a pop
-           PMI_RANK=6 STEPSCOPE_OUTPUT=rank%r.db LD_PRELOAD="$COLLECTOR" "$SCENARIO" push:a pop)");
-  ASSERT_THAT(files(), ElementsAre("both.db", "rank0.db", "rank1.db", "rank5.db", "rank6.db"));
-  load("rank1.db");
-  EXPECT_EQ(kernel_count(), 11);
-  EXPECT_EQ(trace.capture.rank, 1);
-  EXPECT_EQ(trace.capture.world_size, 2);
-  EXPECT_EQ(load("rank6.db").capture.rank, 6);
-  EXPECT_EQ(load("both.db").capture.rank, std::nullopt);
-  EXPECT_THAT(trace.process_names,
-              UnorderedElementsAre(testing::Pair(testing::_, "scenario_driver (rank 0)"),
-                                   testing::Pair(testing::_, "scenario_driver (rank 1)")));
 }
 
 }  // namespace

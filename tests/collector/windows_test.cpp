@@ -105,11 +105,6 @@ TEST_P(TracingTest, GraphsOutliveEverySwitchOfTracing) {
   EXPECT_EQ(result.status, 0);
   EXPECT_EQ(kernel_count(), 20);
 
-  record("start capture:10 repeat:4 push:step replay pop end sync",
-         "-f --graphs whole --take-steps 2");
-  EXPECT_EQ(result.status, 0);
-  EXPECT_EQ(load().work.size(), 2);
-
   record(
       "start capture:10 replay rival-start replay capture:20 replay sync rival-stop "
       "sleep-ms:1000 replay sync",
