@@ -1,5 +1,6 @@
 """Trains BERT-large in PyTorch. For each line on stdin it runs one round of steps, and prints the
-nanoseconds a step."""
+nanoseconds a step. A line is BATCH SEQUENCE STEPS and then "keep" or "release", which says what
+becomes of the activations' memory."""
 
 import argparse
 import contextlib
@@ -48,12 +49,16 @@ def main() -> None:
             if line.startswith("q"):
                 stack.pop_all()  # Nobody will read the profile, and working it out is slow.
                 break
-            batch, sequence, steps = map(int, line.split())
+            batch, sequence, steps = map(int, line.split()[:3])
             training.tokens = torch.randint(30522, (batch, sequence))
+            training.step()  # The other processes have emptied our caches.
             start_ns = time.perf_counter_ns()
             for _ in range(steps):
                 training.step()
-            print("round_ns", (time.perf_counter_ns() - start_ns) / steps, flush=True)
+            step_ns = (time.perf_counter_ns() - start_ns) / steps
+            if line.split()[3] == "release":
+                torch.cuda.empty_cache()
+            print("round_ns", step_ns, flush=True)
 
 
 if __name__ == "__main__":

@@ -18,6 +18,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 Rounds = dict[str, list[list[float]]]  # By tool, then by process.
+GPU_BOUND_TOOLS = ("bare", "floor", "stepscope")
 
 
 @dataclass
@@ -57,7 +58,6 @@ def known_tools(build: Path, nsys: str | None, workload: str) -> dict[str, Tool]
         "bare": Tool(),
         "floor": Tool(environment={"CUDA_INJECTION64_PATH": floor}),
         "stepscope": Tool([*record, "--"]),
-        "always-on": Tool([*record, "--every", "5", "--"]),
         "between-windows": Tool([*record, "--every", "3600", "--duration", "2", "--"]),
     }
     if nsys:
@@ -67,15 +67,28 @@ def known_tools(build: Path, nsys: str | None, workload: str) -> dict[str, Tool]
         tools["whole-graphs"] = Tool([*record, "--graphs", "whole", "--"])
     if workload == "bert":
         tools["torch.profiler"] = Tool(suffix=["--torch-profiler"])
+        del tools["between-windows"]
     return tools
+
+
+def stop(workers: dict[str, list[Worker]]) -> None:
+    everyone = [worker for group in workers.values() for worker in group]
+    for worker in everyone:
+        worker.send("q")
+    for worker in everyone:
+        worker.process.communicate()
+
+
+def warm_up(workers: dict[str, list[Worker]], order: str) -> None:
+    everyone = [worker for group in workers.values() for worker in group]
+    for worker in everyone:
+        worker.send(f"{order}\n{order}")
+    for worker in everyone * 2:
+        worker.receive()
 
 
 def take_turns(workers: dict[str, list[Worker]], order: str, rounds: int) -> Rounds:
     everyone = [worker for group in workers.values() for worker in group]
-    for worker in everyone:  # Two rounds of warm-up, all at once.
-        worker.send(f"{order}\n{order}")
-    for worker in everyone * 2:
-        worker.receive()
     times: dict[Worker, list[float]] = {worker: [] for worker in everyone}
     for _ in range(rounds):
         for worker in random.sample(everyone, len(everyone)):
@@ -116,7 +129,7 @@ def main() -> None:
     parser.add_argument("--build", type=Path, default=Path("build"))
     parser.add_argument("--nsys", default=shutil.which("nsys"))
     parser.add_argument("--tools", help="names with commas between them; the default is all")
-    parser.add_argument("--processes", type=int, default=3, help="for each tool")
+    parser.add_argument("--processes", type=int, default=3, help="for each tool; 8 GB for bert")
     parser.add_argument("--rounds", type=int, default=20, help="for each process")
     parser.add_argument("--gpu-bound-rounds", type=int, default=0, help="of bert at batch 64")
     parser.add_argument("--json", type=Path, help="where to keep every round's time")
@@ -126,32 +139,34 @@ def main() -> None:
     tools = known_tools(build, arguments.nsys, arguments.workload)
     names = arguments.tools.split(",") if arguments.tools else list(tools)
     program = [str(build / "bench/bin/launch_storm"), arguments.workload]
-    parts = {f"{arguments.workload}, a launch": ("", arguments.rounds)}
+    title, order = f"{arguments.workload}, a launch", ""
     if arguments.workload == "bert":
         program = [sys.executable, str(Path(__file__).with_name("bert_rounds.py"))]
-        parts = {
-            "BERT-large at batch 8, a step": ("8 128 2", arguments.rounds),
-            "BERT-large at batch 64, a step": ("64 256 1", arguments.gpu_bound_rounds),
-        }
+        title, order = "BERT-large at batch 8, a step", "8 128 3 keep"
 
-    results = {}
+    results: dict[str, Rounds] = {}
     with tempfile.TemporaryDirectory() as folder:
         copies = range(arguments.processes)
         workers = {
             name: [Worker(tools[name], program, Path(folder, f"{name}-{copy}")) for copy in copies]
             for name in names
         }
-        for title, (order, rounds) in parts.items():
-            if rounds > 0:
-                results[title] = take_turns(workers, order, rounds)
-                print_table(title, results[title])
-        if arguments.json:
-            arguments.json.write_text(json.dumps(results))
-        everyone = [worker for group in workers.values() for worker in group]
-        for worker in everyone:
-            worker.send("q")
-        for worker in everyone:
-            worker.process.communicate()
+
+        def measure(title: str, order: str, rounds: int) -> None:
+            results[title] = take_turns(workers, order, rounds)
+            print_table(title, results[title])
+            if arguments.json:
+                arguments.json.write_text(json.dumps(results))
+
+        warm_up(workers, order)
+        measure(title, order, arguments.rounds)
+        if arguments.gpu_bound_rounds > 0:
+            # This step needs the memory of the others, and one process at a time.
+            stop({name: workers.pop(name) for name in names if name not in GPU_BOUND_TOOLS})
+            warm_up(workers, "8 128 1 release")
+            title = "BERT-large at batch 64 of 256 tokens, a step"
+            measure(title, "64 256 2 release", arguments.gpu_bound_rounds)
+        stop(workers)
 
 
 if __name__ == "__main__":

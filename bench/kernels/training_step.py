@@ -54,7 +54,7 @@ class Layer(nn.Module):  # type: ignore[misc]
         self.output_norm = nn.LayerNorm(HIDDEN, eps=1e-12)
 
     def forward(self, x: Tensor, attended: Tensor) -> Tensor:
-        parts = self.qkv(x).unflatten(-1, (3, HEADS, -1)).unbind(2)
+        parts = self.qkv(x).view(-1, SEQUENCE, 3, HEADS, HIDDEN // HEADS).unbind(2)
         query, key, value = (part.transpose(1, 2) for part in parts)
         context = functional.scaled_dot_product_attention(query, key, value, attended, DROPOUT)
         branch = self.attention_output(context.transpose(1, 2).flatten(2))
