@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "compare/align.h"
+#include "compare/behaviour.h"
 #include "compare/changes.h"
 #include "compare/explanation.h"
 #include "compare/metrics.h"
@@ -147,6 +148,10 @@ Comparison compare(std::span<const RunSummary> base, std::span<const RunSummary>
   comparison.groups = std::move(folding.groups);
   sort_kernels_by_change(comparison);
   comparison.kernel_metric = kernel_metric_of(comparison, runs);
+  const auto is_damaged = [](const RunSummary& run) { return !run.damage.empty(); };
+  comparison.behaviour =
+      behaviour_changes_of(comparison, std::ranges::any_of(base, is_damaged) ||
+                                           std::ranges::any_of(candidate, is_damaged));
   decide(comparison, runs, options);
   comparison.explanation = explain(comparison);
   return comparison;

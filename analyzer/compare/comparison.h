@@ -24,6 +24,7 @@ struct MetricComparison {
   double threshold = 0;
   Verdict verdict = Verdict::kInconclusive;
 
+  bool has_moved() const { return verdict == Verdict::kRegressed || verdict == Verdict::kImproved; }
   std::optional<double> delta() const;
   std::optional<double> change() const;  // As a fraction of the base, unless that is 0.
 };
@@ -63,6 +64,12 @@ struct Change {
   std::optional<size_t> group;   // into Comparison::groups.
 };
 
+// A count that clearly changed, or spin-wait that came or went.
+struct BehaviourChange {
+  Metric metric = Metric::kSyncs;
+  std::string text;  // Completes "Each step has ...", as "24 more syncs" does.
+};
+
 // What one side rests on.
 struct SideDescription {
   size_t runs = 0;
@@ -89,6 +96,7 @@ struct Comparison {
   std::vector<ClassComparison> classes;      // These three have the largest change first.
   std::vector<KernelPair> kernels;
   std::vector<Change> changes;
+  std::vector<BehaviourChange> behaviour;
 
   const MetricComparison& operator[](Metric metric) const {
     return metrics[static_cast<size_t>(metric)];

@@ -16,18 +16,6 @@ namespace {
 constexpr double kWorthNaming = 0.08;
 constexpr size_t kMostPartsNamed = 3;
 
-bool clearly_moved(const MetricComparison& row) {
-  return row.verdict == Verdict::kRegressed || row.verdict == Verdict::kImproved;
-}
-
-// " (641 fewer kernels)", if the count moved the same way as the time.
-std::string count_behind(const MetricComparison& count, double delta_ns, std::string_view noun) {
-  const double delta = count.delta().value_or(0);
-  if (!clearly_moved(count) || delta * delta_ns <= 0) return "";
-  return fmt::format(" ({} {} {}{})", format_count(std::abs(delta)), delta > 0 ? "more" : "fewer",
-                     noun, std::abs(delta) == 1 ? "" : "s");
-}
-
 std::string leading_change(const Comparison& comparison, double delta_ns) {
   const auto leader = std::ranges::find_if(
       comparison.changes, [&](const Change& change) { return change.delta_ns * delta_ns > 0; });
@@ -35,31 +23,23 @@ std::string leading_change(const Comparison& comparison, double delta_ns) {
   return fmt::format(" (led by {}, {})", leader->name, format_signed_duration(leader->delta_ns));
 }
 
-// The number of kernels explains two parts, and is told with the first.
-std::string activity_of(const Comparison& comparison, Metric part, double delta_ns,
-                        bool& told_kernels) {
+std::string activity_of(const Comparison& comparison, Metric part, double delta_ns) {
   using enum Metric;
-  const auto kernels_behind = [&] {
-    return std::exchange(told_kernels, true)
-               ? ""
-               : count_behind(comparison[kKernels], delta_ns, "kernel");
-  };
   switch (part) {
     case kBudgetKernelsNs:
       return "in kernels" + leading_change(comparison, delta_ns);
     case kBudgetCommunicationNs:
       return "in collectives that no kernel hides";
     case kBudgetCopiesNs:
-      return "in copies" + count_behind(comparison[kCopies], delta_ns, "transfer");
+      return "copying";
     case kIdleHostNs:
-      return "waiting for the host" + kernels_behind();
+      return "waiting for the host";
     case kIdleSyncNs:
-      return "idle after syncs" + count_behind(comparison[kSyncs], delta_ns, "sync");
+      return "idle after syncs";
     case kIdleAllocNs:
-      return "idle while the host allocates" +
-             count_behind(comparison[kAllocs], delta_ns, "allocation");
+      return "idle while the host allocates";
     default:
-      return "idle between queued work" + kernels_behind();
+      return "between queued kernels";
   }
 }
 
@@ -75,18 +55,14 @@ std::string parts_that_moved(const Comparison& comparison) {
   std::erase_if(parts,
                 [&](const auto& part) { return std::abs(part.first) <= kWorthNaming * largest; });
   parts.resize(std::min(parts.size(), kMostPartsNamed));
-  std::string text;
-  bool told_kernels = false;
-  for (size_t rank = 0; rank < parts.size(); ++rank) {
-    const auto [delta_ns, part] = parts[rank];
-    text += fmt::format("{} {} {} {}",
-                        rank == 0                  ? ": the GPU spends"
-                        : rank + 1 == parts.size() ? " and"
-                                                   : ",",
-                        format_duration(std::abs(delta_ns)), delta_ns > 0 ? "more" : "less",
-                        activity_of(comparison, part, delta_ns, told_kernels));
+  std::vector<std::string> phrases;
+  phrases.reserve(parts.size());
+  for (const auto& [delta_ns, part] : parts) {
+    phrases.push_back(fmt::format("{} {} {}", format_duration(std::abs(delta_ns)),
+                                  delta_ns > 0 ? "more" : "less",
+                                  activity_of(comparison, part, delta_ns)));
   }
-  return text;
+  return phrases.empty() ? "" : ": the GPU spends " + listed(phrases);
 }
 
 std::string kernel_time_clause(const Comparison& comparison) {
@@ -100,26 +76,38 @@ std::string kernel_time_clause(const Comparison& comparison) {
                      leading_change(comparison, *kernel.delta()));
 }
 
+// Where step time says nothing, what the step does is the news, and comes before the kernels.
+std::string what_else_changed(const Comparison& comparison, const std::string& behaviour) {
+  const std::string kernels = kernel_time_clause(comparison);
+  if (behaviour.empty()) return "; " + kernels;
+  return fmt::format(", but each step has {}; {}", behaviour, kernels);
+}
+
 }  // namespace
 
 std::string explain(const Comparison& comparison) {
   if (comparison.per_call) return fmt::format("Per call, {}.", kernel_time_clause(comparison));
-  if (comparison.kernels.empty())
-    return "Neither run has kernels, so all of a step is spent on the host.";
-  const MetricComparison& wall = comparison[Metric::kWallNs];
-  if (comparison.sides.base.tool != comparison.sides.candidate.tool) {
-    return fmt::format("Step times from different capture tools cannot be compared; {}.",
-                       kernel_time_clause(comparison));
+  if (comparison.kernels.empty() &&
+      comparison[Metric::kBusyNs].value == Sides<std::optional<double>>{0, 0}) {
+    return "Neither run has GPU work, so all of a step is spent on the host.";
   }
-  if (wall.delta().value_or(0) == 0) {
-    return fmt::format("Step time is the same; {}.", kernel_time_clause(comparison));
-  }
-  if (wall.difference && !wall.difference->is_clear()) {
-    return fmt::format("The change in step time ({}) is within the noise; {}.",
-                       format_metric_change(wall), kernel_time_clause(comparison));
-  }
+  std::vector<std::string> phrases;
+  phrases.reserve(comparison.behaviour.size());
+  for (const BehaviourChange& change : comparison.behaviour) phrases.push_back(change.text);
+  const std::string behaviour = listed(phrases);
 
-  return fmt::format("Step time {}{}.", movement_of(wall), parts_that_moved(comparison));
+  const MetricComparison& wall = comparison[Metric::kWallNs];
+  const std::string rest = what_else_changed(comparison, behaviour);
+  if (comparison.sides.base.tool != comparison.sides.candidate.tool) {
+    return fmt::format("Step times from different capture tools cannot be compared{}.", rest);
+  }
+  if (wall.delta().value_or(0) == 0) return fmt::format("Step time is the same{}.", rest);
+  if (wall.difference && !wall.difference->is_clear()) {
+    return fmt::format("The change in step time ({}) is within the noise{}.",
+                       format_metric_change(wall), rest);
+  }
+  return fmt::format("Step time {}{}{}.", movement_of(wall), parts_that_moved(comparison),
+                     behaviour.empty() ? "" : "; each step has " + behaviour);
 }
 
 }  // namespace stepscope

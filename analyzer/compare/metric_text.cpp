@@ -54,4 +54,13 @@ std::string movement_of(const MetricComparison& row) {
              : movement;
 }
 
+std::string listed(std::span<const std::string> phrases) {
+  std::string text;
+  for (size_t at = 0; at < phrases.size(); ++at) {
+    if (at > 0) text += at + 1 == phrases.size() ? " and " : ", ";
+    text += phrases[at];
+  }
+  return text;
+}
+
 }  // namespace stepscope

@@ -17,4 +17,7 @@ std::string format_detectable(const MetricComparison& row);
 // "rose by 4.43 ms (26%)"
 std::string movement_of(const MetricComparison& row);
 
+// "a, b and c"
+std::string listed(std::span<const std::string> phrases);
+
 }  // namespace stepscope

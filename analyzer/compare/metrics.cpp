@@ -12,6 +12,8 @@ constexpr Threshold kDefaultTimeThreshold{0.02};
 // An interval wider than both of these is too wide for "same".
 constexpr double kWidestInterval = 0.1;
 constexpr double kWidestIntervalInFloors = 3;
+// Nor is a change this large "same", though the noise may explain it.
+constexpr double kLargestSameChange = 0.2;
 // One step cannot show that a count is constant.
 constexpr int64_t kFewestStepsForCounts = 2;
 
@@ -39,11 +41,14 @@ void judge(MetricComparison& row, const Difference& difference, const CompareOpt
   const bool is_blind =
       decides && difference.margin > std::max({kWidestInterval * difference.base, row.threshold,
                                                kWidestIntervalInFloors * row.noise_floor});
+  const bool is_in_doubt = given
+                               ? difference.delta > row.threshold
+                               : std::abs(difference.delta) > kLargestSameChange * difference.base;
   if (difference.is_clear() && difference.delta > row.threshold) {
     row.verdict = Verdict::kRegressed;
   } else if (difference.is_clear() && -difference.delta > std::min(row.threshold, usual)) {
     row.verdict = Verdict::kImproved;
-  } else if (is_blind || (given && difference.delta > row.threshold)) {
+  } else if (is_blind || is_in_doubt) {
     row.verdict = Verdict::kInconclusive;
   } else {
     row.verdict = Verdict::kSame;

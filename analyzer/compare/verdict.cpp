@@ -84,17 +84,14 @@ std::string what_wall_time_adds(const MetricComparison& wall) {
 Ruling by_time(const Comparison& comparison, bool has_gpu_work) {
   const MetricComparison& wall = comparison[Metric::kWallNs];
   const MetricComparison& kernel = comparison[comparison.kernel_metric];
-  const auto has_moved = [](const MetricComparison& row) {
-    return row.verdict == Verdict::kRegressed || row.verdict == Verdict::kImproved;
-  };
-  if (has_moved(wall)) {
+  if (wall.has_moved()) {
     const std::string_view link = kernel.verdict == wall.verdict ? "and" : "though";
-    return {wall.verdict, has_moved(kernel)
+    return {wall.verdict, kernel.has_moved()
                               ? fmt::format("Step time {}, {} kernel time {}.", movement_of(wall),
                                             link, movement_of(kernel))
                               : fmt::format("Step time {}.", movement_of(wall))};
   }
-  if (has_moved(kernel)) {
+  if (kernel.has_moved()) {
     return {kernel.verdict, fmt::format("{} {}{}.", subject_of(kernel), movement_of(kernel),
                                         what_wall_time_adds(wall))};
   }
@@ -106,6 +103,18 @@ Ruling by_time(const Comparison& comparison, bool has_gpu_work) {
                       is_within_threshold ? movement_of(last_word) + ", within the threshold"
                                           : "is unchanged",
                       has_gpu_work ? what_wall_time_adds(wall) : "")};
+}
+
+// A pass must not read as if nothing had got worse.
+std::string rises_without_budget(const Comparison& comparison, const CompareOptions& options) {
+  std::vector<std::string> rises;
+  for (const BehaviourChange& change : comparison.behaviour) {
+    if (comparison[change.metric].delta() > 0 && !options.thresholds.contains(change.metric)) {
+      rises.push_back(change.text);
+    }
+  }
+  if (rises.empty()) return "";
+  return fmt::format(" No threshold is set against {}.", listed(rises));
 }
 
 Ruling ruling_on(const Comparison& comparison, const Runs& runs, const CompareOptions& options) {
@@ -120,7 +129,9 @@ Ruling ruling_on(const Comparison& comparison, const Runs& runs, const CompareOp
   if (std::optional<Ruling> ruling = too_few_steps(comparison, runs)) return *ruling;
   const RunSummary& base = runs.base.front();
   Ruling ruling = by_time(comparison, !base.kernels.empty() || base.has_whole_graphs);
-  return undecided && ruling.verdict != Verdict::kRegressed ? unjudged(*undecided) : ruling;
+  if (undecided && ruling.verdict != Verdict::kRegressed) return unjudged(*undecided);
+  if (ruling.verdict == Verdict::kSame) ruling.reason += rises_without_budget(comparison, options);
+  return ruling;
 }
 
 }  // namespace

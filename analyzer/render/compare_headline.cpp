@@ -55,6 +55,15 @@ std::string interval_text(const MetricComparison& row) {
   return "± " + format_metric(row.metric, row.difference->margin);
 }
 
+// "Same" is kept for figures that look the same, and "inconclusive" for those that were not judged.
+std::string_view outcome_text(const MetricComparison& row) {
+  constexpr double kLooksTheSame = 0.005;
+  if (!row.difference || row.has_moved()) return name_of(row.verdict);
+  if (row.verdict == Verdict::kInconclusive) return "too noisy";
+  if (std::abs(row.difference->delta) <= kLooksTheSame * row.difference->base) return "same";
+  return row.difference->is_clear() ? "within threshold" : "within noise";
+}
+
 std::vector<Column> columns_for_runs(const ComparedRuns& runs) {
   std::vector<Column> columns{{"", ColumnKind::kLabel}, {runs.names.front()}};
   for (size_t run = 1; run < runs.names.size(); ++run) {
@@ -69,11 +78,9 @@ CompareSection metrics_side_by_side(const ComparedRuns& runs) {
     std::vector<Cell> cells{label, value_text(runs.comparisons.front()[metric], Which::kBase)};
     for (const Comparison& comparison : runs.comparisons) {
       const MetricComparison& row = comparison[metric];
-      const bool has_moved =
-          row.verdict == Verdict::kRegressed || row.verdict == Verdict::kImproved;
       cells.emplace_back(value_text(row, Which::kCandidate));
       cells.emplace_back(format_metric_change(row),
-                         has_moved ? tone_of(row.verdict) : Tone::kFaint);
+                         row.has_moved() ? tone_of(row.verdict) : Tone::kFaint);
     }
     table.add_row(std::move(cells));
   }
@@ -162,7 +169,7 @@ CompareSection headline_section(const Comparison& comparison) {
                    {row.delta() ? format_metric_signed(metric, *row.delta()) : "", tone},
                    {row.change().value_or(0) != 0 ? format_change(*row.change()) : "", tone},
                    {interval_text(row), Tone::kFaint},
-                   {std::string(name_of(row.verdict)), tone}});
+                   {std::string(outcome_text(row)), tone}});
   }
   return {comparison.per_call ? "Per call" : "Per step",
           comparison.per_call ? "one call of each kernel; medians" : "medians of the steady steps",

@@ -116,6 +116,13 @@ Json comparison_json(const Comparison& comparison, const Sides<std::string>& nam
   for (const Group& group : comparison.groups) groups.push_back(group_json(group));
   Json changes = Json::array();
   for (const Change& change : comparison.changes) changes.push_back(change_json(change));
+  Json behaviour = Json::array();
+  for (const BehaviourChange& change : comparison.behaviour) {
+    const MetricInfo& info = info_of(change.metric);
+    behaviour.push_back({{"metric", info.key},
+                         {"delta", amount_json(info.unit, comparison[change.metric].delta())},
+                         {"text", change.text}});
+  }
   Json classes = Json::array();
   for (const ClassComparison& row : comparison.classes) {
     classes.push_back({{"class", name_of(row.kernel_class)}});
@@ -142,6 +149,7 @@ Json comparison_json(const Comparison& comparison, const Sides<std::string>& nam
           {"metrics", std::move(metrics)},
           {"groups", std::move(groups)},
           {"changes", std::move(changes)},
+          {"behaviour", std::move(behaviour)},
           {"classes", std::move(classes)},
           {"kernels", std::move(kernels)}};
 }

@@ -80,6 +80,7 @@ std::string compare_text(const ComparedRuns& runs, const Terminal& terminal,
   }
 
   const Comparison& comparison = runs.comparisons.front();
+  text += verdict_as_text("Verdict:", comparison, terminal);
   text += section_as_text(headline_section(comparison), terminal);
   text += "\n" + terminal.paragraph(comparison.explanation);
   for (const std::string& sentence : findings_that_differ(comparison)) {
@@ -89,7 +90,7 @@ std::string compare_text(const ComparedRuns& runs, const Terminal& terminal,
   for (const CompareSection& section : detail_sections(comparison, layout.rows)) {
     text += section_as_text(section, terminal);
   }
-  return text + verdict_as_text("Verdict:", comparison, terminal);
+  return text;
 }
 
 }  // namespace stepscope

@@ -42,7 +42,7 @@ TEST_F(CompareOutput, GivesEachTableAsCsv) {
             "label,base_kernels,new_kernels,base_ns,new_ns,delta_ns,repeats,scope,base_names,new_"
             "names,run\n"
             "a_gemm,4,4,1200000,1200000,0,4,,a_gemm,a_gemm,fused.db\n"
-            "scale + softmax,8,4,400000,80000,-320000,4,,scale; softmax,fused,fused.db\n");
+            "scale + softmax,8,4,400000,80000,-320000,4,,\"scale; softmax\",fused,fused.db\n");
   for (const auto& [table, row] : {std::pair{"metrics", "\nkernels,12,8,-4,-4,-4,improved,"},
                                    std::pair{"changes", "\nscale + softmax,400000,80000,-320000,"},
                                    std::pair{"classes", "\ngemm,4,4,1200000,1200000,0,"},

@@ -105,6 +105,36 @@ TEST_F(Gate, DetectsOneMoreSyncOrCopyFromOneRun) {
   }
 }
 
+TEST_F(Gate, NamesNewSyncsAndCopiesThatTheNoiseHides) {
+  ToyJob chatty = host_bound(job_with_softmax(1000));
+  chatty.more = [](TraceBuilder& builder, int) {
+    for (int layer = 0; layer < 12; ++layer) {
+      builder.copy(CopyDirection::kDeviceToHost, 4, kMicrosecond);
+      builder.sync();
+    }
+  };
+  const std::string base = write(host_bound(job_with_softmax(1000)));
+  const Json json = expect_gate("same", {base, write(chatty)});
+  EXPECT_THAT(json["explanation"].get<std::string>(),
+              HasSubstr("within the noise, but each step has 12 more syncs and 12 more copies to "
+                        "the host (+48 B); no kernel changed."));
+  EXPECT_THAT(json["reason"].get<std::string>(), HasSubstr("No threshold is set against 12 more"));
+  EXPECT_THAT(texts_of(json["behaviour"], "metric"), testing::ElementsAre("syncs", "copies"));
+  EXPECT_EQ(json["behaviour"][0]["delta"], 12);
+}
+
+TEST(Explanation, NamesSpinWaitThatComesOrGoes) {
+  const RunSummary calm = job_with_softmax(1000).summary();
+  RunSummary spinning = calm;
+  // So uneven that the interval takes in 0.
+  spinning.metrics[Metric::kSpinWaitNs] = {
+      .median = 4e6, .mean = 4e6, .max = 8e6, .samples = {0, 0, 4e6, 8e6, 8e6}};
+  const Comparison comparison = compare(calm, spinning);
+  EXPECT_EQ(comparison[Metric::kSpinWaitNs].verdict, Verdict::kInconclusive);
+  EXPECT_THAT(comparison.explanation, HasSubstr("4.00 ms of new spin-wait on a full launch queue"));
+  EXPECT_THAT(compare(spinning, calm).explanation, HasSubstr("4.00 ms less spin-wait"));
+}
+
 TEST_F(Gate, NeedsStatisticsForCountsThatVary) {
   const auto varying = [](std::vector<int> extra_kernels) {
     ToyJob job = job_with_softmax(1000);
@@ -115,7 +145,7 @@ TEST_F(Gate, NeedsStatisticsForCountsThatVary) {
   };
   const Json json = expect_gate("same", {write(varying({2, 5, 1, 4, 2, 6, 3, 1, 5, 2})),
                                          write(varying({4, 2, 6, 3, 5, 1, 4, 6, 2, 5}))});
-  EXPECT_EQ(json["metrics"]["kernels"]["verdict"], "same");
+  EXPECT_EQ(json["metrics"]["kernels"]["verdict"], "inconclusive");
   EXPECT_EQ(json["metrics"]["kernels"]["exact"], false);
   EXPECT_TRUE(json["changes"].empty());
 }
