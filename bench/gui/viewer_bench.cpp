@@ -108,6 +108,7 @@ void time_all_frames(MainWindow& window) {
 int time_viewer(const std::vector<std::filesystem::path>& runs, char** argv) {
   const double start_ms = milliseconds_on(CLOCK_MONOTONIC);
   qputenv("QT_QPA_PLATFORM", "offscreen");
+  qInstallMessageHandler([](QtMsgType, const QMessageLogContext&, const QString&) {});
   int only_the_name = 1;
   const QApplication application(only_the_name, argv);
   apply_theme(ThemeChoice::kLight);

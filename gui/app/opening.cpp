@@ -1,5 +1,6 @@
 #include "app/opening.h"
 
+#include <algorithm>
 #include <deque>
 
 #include "base/error.h"
@@ -20,15 +21,19 @@ void go_to_numbered_step(ViewState& state, size_t number) {
   }
 }
 
+// The group of just that name or, failing that, the first in the table that has the text.
 void go_to_named_group(ViewState& state, const std::string& text) {
-  for (const SheetRow& row : sheet_of_groups(state.pairing()->groups).rows) {
-    if (qt_text(state.pairing()->groups[row.id].label)
-            .contains(qt_text(text), Qt::CaseInsensitive)) {
-      state.go_to_group(row.id);
-      return;
-    }
+  const std::vector<Group>& groups = state.pairing()->groups;
+  const std::vector<SheetRow> rows = sheet_of_groups(groups).rows;
+  auto row =
+      std::ranges::find(rows, text, [&](const SheetRow& one) { return groups[one.id].label; });
+  if (row == rows.end()) {
+    row = std::ranges::find_if(rows, [&](const SheetRow& one) {
+      return qt_text(groups[one.id].label).contains(qt_text(text), Qt::CaseInsensitive);
+    });
   }
-  throw Error("no group has '" + text + "' in its label");
+  if (row == rows.end()) throw Error("no group has '" + text + "' in its label");
+  state.go_to_group(row->id);
 }
 
 Moves moves_for(MainWindow& window, const Options& options) {

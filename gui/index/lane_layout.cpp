@@ -20,13 +20,36 @@ std::optional<size_t> PlacedLane::row_at(int y) const {
 
 LaneLayout::LaneLayout(const std::vector<Lane>& lanes, int text_height)
     : lanes_(&lanes), text_height_(text_height) {
-  for (const Lane& lane : lanes) folded_.push_back(!lane.is_heading());
+  for (const Lane& lane : lanes) folded_.push_back(!lane.is_heading() || lane.starts_folded);
   place();
+}
+
+size_t LaneLayout::rows_when_folded(size_t lane) const {
+  const Lane& subject = (*lanes_)[lane];
+  const size_t rows = std::min(subject.rows.size(), subject.rows_at_first);
+  return subject.events == EventKind::kRange ? std::min(rows, most_range_rows_) : rows;
+}
+
+int LaneLayout::bottom_of_first(EventKind events) const {
+  const auto found = std::ranges::find_if(placed_, [&](const PlacedLane& placed) {
+    return placed.rows > 0 && (*lanes_)[placed.lane].events == events;
+  });
+  return found == placed_.end() ? 0 : found->top + found->height;
+}
+
+void LaneLayout::squeeze(EventKind events, int height) {
+  constexpr size_t kFewestRangeRows = 2;
+  most_range_rows_ = kMostRangeRows;
+  place();
+  while (bottom_of_first(events) > height && most_range_rows_ > kFewestRangeRows) {
+    --most_range_rows_;
+    place();
+  }
 }
 
 bool LaneLayout::can_fold(size_t lane) const {
   const Lane& subject = (*lanes_)[lane];
-  return subject.is_heading() || subject.rows.size() > subject.rows_at_first;
+  return subject.is_heading() || subject.rows.size() > rows_when_folded(lane);
 }
 
 void LaneLayout::toggle(size_t lane) {
@@ -36,9 +59,7 @@ void LaneLayout::toggle(size_t lane) {
 
 void LaneLayout::reveal(RowRef row) {
   if (find(row)) return;
-  if (row.row >= (*lanes_)[row.lane].rows_at_first) {
-    folded_[row.lane] = false;
-  }
+  if (row.row >= rows_when_folded(row.lane)) folded_[row.lane] = false;
   for (const LaneKind heading : {LaneKind::kGroup, LaneKind::kProcess}) {
     size_t above = row.lane;
     while (above > 0 && (*lanes_)[above].kind != heading) --above;
@@ -54,8 +75,7 @@ PlacedLane LaneLayout::measure(size_t lane) const {
     placed.height = text_height_ + 7;
   } else if (subject.kind == LaneKind::kEvents) {
     placed.row_height = subject.events == EventKind::kWork ? 2 * text_height_ : text_height_ + 4;
-    placed.rows =
-        folded_[lane] ? std::min(subject.rows.size(), subject.rows_at_first) : subject.rows.size();
+    placed.rows = folded_[lane] ? rows_when_folded(lane) : subject.rows.size();
     placed.height = static_cast<int>(placed.rows) * placed.row_height + 2 * kLanePadding - 1;
   } else {
     placed.height = 2 * text_height_ + 2 * kLanePadding;

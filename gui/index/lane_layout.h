@@ -29,6 +29,10 @@ class LaneLayout {
   // A folded heading hides its lanes; a folded lane shows only its first rows.
   void toggle(size_t lane);
   void reveal(RowRef row);
+  // Shows fewer rows of ranges, if that brings the first lane of these events within `height`.
+  void squeeze(EventKind events, int height);
+  // 0 if there is no such lane.
+  int bottom_of_first(EventKind events) const;
 
   int height() const { return placed_.empty() ? 0 : placed_.back().top + placed_.back().height; }
   const std::vector<PlacedLane>& placed() const { return placed_; }
@@ -37,11 +41,15 @@ class LaneLayout {
   const PlacedLane* find(RowRef row) const;
 
  private:
+  static constexpr size_t kMostRangeRows = 8;
+
   void place();
+  size_t rows_when_folded(size_t lane) const;
   PlacedLane measure(size_t lane) const;
 
   const std::vector<Lane>* lanes_;
   int text_height_;
+  size_t most_range_rows_ = kMostRangeRows;
   std::vector<bool> folded_;
   std::vector<PlacedLane> placed_;
 };

@@ -21,7 +21,7 @@ struct ThreadLaneSpec {
 constexpr std::array<ThreadLaneSpec, kThreadLaneCount> kThreadLanes{{
     {"Python", EventKind::kRange, 1},
     {"Start/end ranges", EventKind::kRange, 2},
-    {"Ranges", EventKind::kRange, 6},
+    {"Ranges", EventKind::kRange, 8},
     {"API calls", EventKind::kCall, 2},
     {"Overheads", EventKind::kOverhead, 1},
 }};
@@ -31,6 +31,7 @@ struct LaneGroup {
   enum Place : uint8_t { kCallingThread, kDevice, kOtherThread };
 
   Place place = kOtherThread;
+  bool is_main_thread = false;
   size_t event_count = 0;
   std::vector<Lane> lanes;
 };
@@ -50,9 +51,14 @@ size_t event_count_of(const Lane& lane) {
 
 std::string thread_title(const Trace& trace, Index thread) {
   const auto name = trace.thread_names.find(thread);
-  return name == trace.thread_names.end() || name->second.empty()
-             ? fmt::format("Thread {}", trace.threads[thread].tid)
-             : fmt::format("Thread {} · {}", trace.threads[thread].tid, name->second);
+  const int64_t tid = trace.threads[thread].tid;
+  std::string_view own = name == trace.thread_names.end() ? std::string_view() : name->second;
+  // PyTorch names a thread "thread 12 (python3)".
+  if (const auto prefix = fmt::format("thread {} (", tid);
+      own.starts_with(prefix) && own.ends_with(')')) {
+    own = own.substr(prefix.size(), own.size() - prefix.size() - 1);
+  }
+  return own.empty() ? fmt::format("Thread {}", tid) : fmt::format("Thread {} · {}", tid, own);
 }
 
 std::string device_title(const Trace& trace, int64_t id) {
@@ -95,7 +101,7 @@ void add_threads(const Trace& trace, GroupsByPid& processes) {
   std::vector<ThreadPackers> threads = pack_threads(trace);
   for (Index thread = 0; thread < threads.size(); ++thread) {
     const int64_t pid = trace.threads[thread].pid;
-    LaneGroup group;
+    LaneGroup group{.is_main_thread = trace.threads[thread].tid == pid};
     group.lanes.push_back({LaneKind::kGroup, thread_title(trace, thread), pid});
     for (size_t slot = 0; slot < kThreadLaneCount; ++slot) {
       const ThreadLaneSpec& spec = kThreadLanes[slot];
@@ -107,6 +113,9 @@ void add_threads(const Trace& trace, GroupsByPid& processes) {
       group.event_count += event_count_of(lane);
       group.lanes.push_back(std::move(lane));
     }
+    // The profiler's own threads have nothing but overheads.
+    group.lanes.front().starts_folded =
+        group.lanes.size() == 2 && group.lanes.back().events == EventKind::kOverhead;
     if (group.event_count > 0) processes[pid].push_back(std::move(group));
   }
 }
@@ -165,7 +174,9 @@ void add_devices(const Trace& trace, GroupsByPid& processes) {
 // The launch queue is the process's, so only its first device shows it.
 void append_process(std::vector<LaneGroup> groups, std::vector<Lane>& lanes) {
   std::ranges::stable_sort(groups, [](const LaneGroup& one, const LaneGroup& other) {
-    return one.place != other.place ? one.place < other.place : one.event_count > other.event_count;
+    if (one.place != other.place) return one.place < other.place;
+    return std::pair(one.is_main_thread, one.event_count) >
+           std::pair(other.is_main_thread, other.event_count);
   });
   bool has_queue = false;
   for (LaneGroup& group : groups) {

@@ -37,12 +37,14 @@ struct Lane {
   std::vector<Track> rows;
   size_t rows_at_first = 0;  // The rest show on request.
   BusyIndex busy;
+  bool starts_folded = false;  // For a heading.
 
   bool is_heading() const { return kind == LaneKind::kProcess || kind == LaneKind::kGroup; }
 };
 
 // From top to bottom. In each process: the threads that call the GPU, its devices, then the other
-// threads, each with the busiest first. The trace must outlive the lanes and stay in place.
+// threads, the main thread and then the busiest first. The trace must outlive the lanes and stay in
+// place.
 std::vector<Lane> build_lanes(const Trace& trace);
 
 // From the first event's start to the last one's end.

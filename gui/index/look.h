@@ -29,6 +29,14 @@ inline Paint paint_of(KernelClass kernel_class) {
 Paint paint_of(const Run& run, EventRef event);
 std::string_view label_of(const Run& run, EventRef event);
 
+// Starts to read what paint_of will need.
+inline void prefetch_event(const Run& run, EventRef event) {
+  const Trace& trace = run.trace;
+  if (event.kind == EventKind::kWork) __builtin_prefetch(&trace.work[event.index].detail);
+  if (event.kind == EventKind::kCall) __builtin_prefetch(&trace.calls[event.index].kind);
+  if (event.kind == EventKind::kRange) __builtin_prefetch(&trace.ranges[event.index].name);
+}
+
 struct LegendEntry {
   Paint paint;
   std::string_view label;

@@ -1,5 +1,7 @@
 #include "index/run.h"
 
+#include <malloc.h>
+
 #include <algorithm>
 #include <future>
 
@@ -88,6 +90,7 @@ Figures::Figures(std::shared_ptr<const Run> subject, const Progress& progress)
       spans(run->trace, run->catalog, analysis.waits),
       context(run->trace),
       spins_by_thread(index_spins(analysis.waits.spins)) {
+  malloc_trim(0);  // Or what the analysis freed would add to the peak below.
   for (const Lane& lane : run->lanes) {
     if (lane.kind != LaneKind::kQueue) continue;
     report_progress(progress, "Following the launch queue", 1);

@@ -79,9 +79,10 @@ void add_budget(Sheet& sheet, std::string heading, const Budget& budget, const P
   for (const BudgetPart<Budget>& part : parts) {
     const int64_t ns = budget.*part.ns;
     if (ns == 0) continue;
-    sheet.rows.push_back(
-        {sheet.rows.size(),
-         {{std::string(part.label)}, duration_cell(ns), share_cell(ns, budget.total_ns())}});
+    sheet.rows.push_back({sheet.rows.size(),
+                          {{.text = std::string(part.label), .tip = std::string(part.label)},
+                           duration_cell(ns),
+                           share_cell(ns, budget.total_ns())}});
   }
 }
 
@@ -171,8 +172,11 @@ std::string verdict_of(const Figures& base, const Figures& candidate) {
   const Comparison comparison =
       compare(summarize(base.run->trace, base.analysis, base.run->step_options),
               summarize(candidate.run->trace, candidate.analysis, candidate.run->step_options));
-  return fmt::format("Verdict: {}. {} {}", name_of(comparison.verdict), comparison.reason,
-                     comparison.explanation);
+  // Once step time has moved, the explanation says all that the reason does.
+  const bool explained =
+      comparison.verdict != Verdict::kInconclusive && !comparison.explanation.empty();
+  return fmt::format("Verdict: {}. {}", name_of(comparison.verdict),
+                     explained ? comparison.explanation : comparison.reason);
 }
 
 }  // namespace stepscope::gui

@@ -36,6 +36,8 @@ class SpanColumn {
     return span;
   }
 
+  void prefetch(Index event) const { __builtin_prefetch(first_ + event * stride_); }
+
  private:
   const std::byte* first_ = nullptr;
   size_t stride_ = 0;

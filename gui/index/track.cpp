@@ -96,6 +96,7 @@ size_t Track::end_of_narrow_blocks(size_t first, int64_t cell_ns) const {
 
 std::vector<Bar> Track::bars(TimeSpan window, int64_t cell_ns) const {
   std::vector<Bar> result;
+  result.reserve(std::min<size_t>(size(), window.duration_ns() / cell_ns + kBlockSize));
   int64_t fold_limit_ns = INT64_MIN;  // Narrow things that start before this join the last bar.
   const auto add = [&](const Bar& bar, bool narrow) {
     if (narrow && bar.span.start_ns < fold_limit_ns) {
@@ -116,6 +117,8 @@ std::vector<Bar> Track::bars(TimeSpan window, int64_t cell_ns) const {
     }
     const size_t end = std::min(size(), (block + 1) * kBlockSize);
     for (size_t position = block * kBlockSize; position < end; ++position) {
+      // Other rows' events lie between this one's, so nearly each is a cache miss.
+      if (position + kBlockSize < size()) times_.prefetch(events_[position + kBlockSize]);
       const Bar bar = bar_of_event(position);
       add(bar, bar.busy_ns <= cell_ns);
     }

@@ -34,6 +34,7 @@ void ViewState::set_runs(std::vector<Side> sides) {
   }
   pairing_ = nullptr;
   hides_idle_time_ = false;
+  wants_lanes_ = false;
   selection_ = {};
   history_.clear();
   viewport_ = fitted(place()).viewport;
@@ -63,6 +64,12 @@ void ViewState::set_pairing(std::shared_ptr<const Pairing> pairing) {
   emit pairing_changed();
   if (selection_.event) select_event(selection_.side, selection_.event);
   if (hides_idle_time_ && pairing_) move_to(fitted(place()));
+}
+
+void ViewState::set_shows_lanes(bool shows) {
+  wants_lanes_ = shows;
+  if (shows) set_hides_idle_time(false);
+  emit view_changed();
 }
 
 void ViewState::set_viewport(Viewport viewport) {
@@ -163,6 +170,7 @@ void ViewState::fit_run() {
   Place target = fitted(place());
   target.hides_idle_time = false;
   target.viewport = {-1e18, 1e18};  // set_viewport cuts it down to the run.
+  wants_lanes_ = true;
   jump(target);
 }
 
@@ -226,6 +234,7 @@ void ViewState::go_to_exhibit(size_t side, const Exhibit& exhibit) {
     }
   }
   if (span.duration_ns() <= 0 && !event) return;
+  wants_lanes_ |= exhibit.work == kNoIndex;
   jump(place_of(side, span, event));
   event ? select_event(side, event) : select_span(side, span);
   emit event_revealed();

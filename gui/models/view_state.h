@@ -46,6 +46,7 @@ class ViewState : public QObject {
   const Pairing* pairing() const { return pairing_.get(); }
   const Placement* placement() const;
   bool hides_idle_time() const { return hides_idle_time_; }
+  bool shows_lanes() const { return !is_comparing() || (wants_lanes_ && !hides_idle_time_); }
   bool can_go_back() const { return !history_.empty(); }
 
   // Each run opens on its typical step.
@@ -53,6 +54,9 @@ class ViewState : public QObject {
   void set_figures(size_t side, std::shared_ptr<const Figures> figures);
   void set_matches(size_t side, std::shared_ptr<const Matches> matches);
   void set_pairing(std::shared_ptr<const Pairing> pairing);
+
+  // With two runs the ribbons have all the room, until something needs the lanes.
+  void set_shows_lanes(bool shows);
 
   // These two are continuous, and leave no history.
   void set_viewport(Viewport viewport);
@@ -113,6 +117,7 @@ class ViewState : public QObject {
   Viewport viewport_;
   double anchor_ = 0.5;
   bool hides_idle_time_ = false;
+  bool wants_lanes_ = false;
   Selection selection_;
   std::vector<Place> history_;
 };

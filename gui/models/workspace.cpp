@@ -19,6 +19,16 @@ Job::Listeners Workspace::listeners() {
           [this] { emit job_ended(); }};
 }
 
+// Steps that cannot be lined up can still be seen in their lanes.
+Job::Listeners Workspace::pairing_listeners() {
+  Job::Listeners usual = listeners();
+  usual.failed = [this](const QString& message) {
+    state_.set_shows_lanes(true);
+    emit failed(message);
+  };
+  return usual;
+}
+
 bool Workspace::is_settled() const {
   return !is_loading() && !judging_.is_pending() && !pairing_.is_pending() &&
          !describing_.is_pending() && !matching_.is_pending();

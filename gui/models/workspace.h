@@ -49,6 +49,7 @@ class Workspace : public QObject {
   using Matcher = std::function<std::optional<Matches>(const Run& run, size_t side)>;
 
   Job::Listeners listeners();
+  Job::Listeners pairing_listeners();
   void load(std::vector<Side> kept, std::vector<std::filesystem::path> files);
   void show(std::vector<Side> sides);
   void analyse_next();
@@ -64,7 +65,7 @@ class Workspace : public QObject {
   Job loading_{listeners()};
   Job analysing_{listeners()};
   Job judging_{listeners()};
-  Job pairing_{listeners()};
+  Job pairing_{pairing_listeners()};
   Job describing_{listeners()};
   Job matching_{listeners()};
 };

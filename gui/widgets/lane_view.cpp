@@ -54,9 +54,13 @@ LaneView::LaneView(ViewState& state, size_t side, QWidget* parent)
   connect(&state, &ViewState::event_revealed, this, [this] {
     const Selection& selection = this->state().selection();
     if (selection.side != side_ || !selection.event) return;
-    const auto row =
-        row_of(this->side().run->lanes, carrier_of(this->side().view(), *selection.event));
-    if (row) scroll_to(*row);
+    // Both ends of the arrow if they fit, and the event itself in any case.
+    const EventRef far_end = selection.event->kind == EventKind::kWork || launch_.work.empty()
+                                 ? EventRef{EventKind::kCall, launch_.call}
+                                 : EventRef{EventKind::kWork, launch_.work.front()};
+    for (const EventRef event : {far_end, carrier_of(this->side().view(), *selection.event)}) {
+      if (const auto row = row_of(this->side().run->lanes, event)) scroll_to(*row);
+    }
   });
 }
 
@@ -64,8 +68,7 @@ void LaneView::take_run() {
   layout_.reset();
   if (side_ >= state().sides().size()) return;
   layout_.emplace(side().run->lanes, fontMetrics().height());
-  // With two runs, the ribbons show the kernels already.
-  opening_ = !state().is_comparing();
+  opening_ = true;
   scroll_bar_.setValue(0);
   fit_scroll_bar();
 }
@@ -94,15 +97,13 @@ void LaneView::resizeEvent(QResizeEvent* /*event*/) {
 
 void LaneView::fit_scroll_bar() {
   if (!layout_) return;
+  // With two runs, the ribbons show the kernels already.
+  const EventKind wanted = state().is_comparing() ? EventKind::kCall : EventKind::kWork;
+  if (opening_) layout_->squeeze(wanted, height());
   scroll_bar_.setRange(0, std::max(0, layout_->height() - height()));
   scroll_bar_.setPageStep(height());
   scroll_bar_.setVisible(scroll_bar_.maximum() > 0);
-  const auto stream = std::ranges::find_if(layout_->placed(), [&](const PlacedLane& placed) {
-    return placed.rows > 0 && lane_of(placed).events == EventKind::kWork;
-  });
-  if (opening_ && stream != layout_->placed().end()) {
-    scroll_bar_.setValue(stream->top + stream->height - height());
-  }
+  if (opening_) scroll_bar_.setValue(layout_->bottom_of_first(wanted) - height());
   update();
 }
 
@@ -214,6 +215,8 @@ void LaneView::paintEvent(QPaintEvent* /*event*/) {
   paint_backdrop(painter);
   const TimeScale scale = scale_of(side_);
   RowPainter rows(painter, theme(), scale, *side().run, labels_);
+  rows.share_frame_among(
+      static_cast<size_t>(std::min(height(), layout_->height()) / (fontMetrics().height() + 4)));
   for (auto& [placed, note] : in_view) {
     paint_rows(rows, *placed);
     note = paint_counter(painter, *placed);
@@ -261,7 +264,7 @@ void LaneView::paint_rows(RowPainter& rows, const PlacedLane& placed) const {
       rows.add(side().matches->row({placed.lane, row}), of_kind(lane.events), Layer::kOnTop);
     if (const auto* spins = spins_over(lane, row)) {
       for (const Track& track : *spins)
-        rows.add(track, of_kind(EventKind::kSpinWait), Layer::kOnTop);
+        rows.add(track, of_kind(EventKind::kSpinWait), Layer::kInside);
     }
     rows.end_row();
   }

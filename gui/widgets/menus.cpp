@@ -32,6 +32,9 @@ class MenuBuilder {
   QAction* add(QMenu& menu, const QString& text, const QStringList& keys, size_t runs,
                std::function<void()> command);
   void show_on_toolbar(QAction* action, const QString& text = {});
+  // It shows only with two runs.
+  void add_switch(QMenu& menu, const QString& text, const QString& key,
+                  bool (ViewState::*is_on)() const, void (ViewState::*set)(bool));
   void add_file_menu(QMenu& menu);
   void add_recent_menu(QMenu& menu);
   void add_find_menu(QMenu& menu);
@@ -130,16 +133,25 @@ void MenuBuilder::add_go_menu(QMenu& menu) {
   add(menu, "Pan Ri&ght", {"D"}, 1, [=] { state->set_viewport(state->viewport().panned(0.1)); });
 }
 
+void MenuBuilder::add_switch(QMenu& menu, const QString& text, const QString& key,
+                             bool (ViewState::*is_on)() const, void (ViewState::*set)(bool)) {
+  ViewState* const state = &state_;
+  QAction* const action = add(menu, text, {key}, 2, [=] { (state->*set)(!(state->*is_on)()); });
+  action->setCheckable(true);
+  action->setVisible(false);
+  QObject::connect(state, &ViewState::view_changed, action, [=] {
+    action->setVisible(state->is_comparing());
+    action->setChecked((state->*is_on)());
+  });
+  show_on_toolbar(action);
+}
+
 void MenuBuilder::add_view_menu(QMenu& menu) {
   MainWindow* const window = &window_;
-  ViewState* const state = &state_;
-  QAction* const hide_idle = add(menu, "Hide &Idle Time", {"I"}, 2,
-                                 [=] { state->set_hides_idle_time(!state->hides_idle_time()); });
-  hide_idle->setCheckable(true);
-  QObject::connect(state, &ViewState::view_changed, hide_idle,
-                   [=] { hide_idle->setChecked(state->hides_idle_time()); });
   toolbar_->addSeparator();
-  show_on_toolbar(hide_idle);
+  add_switch(menu, "Hide &Idle Time", "I", &ViewState::hides_idle_time,
+             &ViewState::set_hides_idle_time);
+  add_switch(menu, "Show &Lanes", "L", &ViewState::shows_lanes, &ViewState::set_shows_lanes);
   add(menu, "&Unfold All Lanes", {"U"}, 1, [=] {
     for (QWidget* child : window->findChildren<QWidget*>()) {
       if (auto* const lanes = dynamic_cast<LaneView*>(child)) lanes->unfold_all();

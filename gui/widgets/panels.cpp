@@ -37,10 +37,12 @@ void Panels::reset_layout() {
   }
   window_.tabifyDockWidget(kernels_dock_, comparison_dock_);
   for (QDockWidget* dock : docks()) dock->show();
-  const int side_width = window_.width() * 23 / 100;
-  window_.resizeDocks({kernels_dock_, budget_dock_, details_dock_, findings_dock_},
-                      {window_.width() - 2 * side_width, side_width, side_width, side_width},
-                      Qt::Horizontal);
+  const int side_width = window_.width() * 22 / 100;
+  const int budget_width = window_.width() * 24 / 100;
+  window_.resizeDocks(
+      {kernels_dock_, budget_dock_, details_dock_, findings_dock_},
+      {window_.width() - budget_width - side_width, budget_width, side_width, side_width},
+      Qt::Horizontal);
   window_.resizeDocks({kernels_dock_}, {window_.height() * 33 / 100}, Qt::Vertical);
   suit_runs();
 }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "base/units.h"
 #include "models/text.h"
@@ -11,7 +12,8 @@
 namespace stepscope::gui {
 namespace {
 
-constexpr int kRowMargin = 8;
+constexpr int kRowMargin = 4;
+constexpr double kThinnestRibbon = 7;
 
 // Measured from the left of the time area. What matches nothing tapers off before the middle.
 RibbonShape shape_between(const Both<std::optional<TimeSpan>>& ends,
@@ -38,8 +40,22 @@ double widest_end_of(const RibbonShape& shape) {
   return std::max(shape.top_right - shape.top_left, shape.bottom_right - shape.bottom_left);
 }
 
+RibbonShape bundled(const RibbonShape& one, const RibbonShape& other) {
+  return {std::min(one.top_left, other.top_left), std::max(one.top_right, other.top_right),
+          std::min(one.bottom_left, other.bottom_left),
+          std::max(one.bottom_right, other.bottom_right)};
+}
+
+// Leaves a hairline between it and its neighbour.
+RibbonShape parted(RibbonShape shape) {
+  if (shape.top_right - shape.top_left > 4) shape.top_right -= 1;
+  if (shape.bottom_right - shape.bottom_left > 4) shape.bottom_right -= 1;
+  return shape;
+}
+
 std::string counts_of(const Ribbon& ribbon) {
-  return fmt::format("{} → {}", ribbon.kernels[0].size(), ribbon.kernels[1].size());
+  return fmt::format("{} → {}", format_count(static_cast<double>(ribbon.kernels[0].size())),
+                     format_count(static_cast<double>(ribbon.kernels[1].size())));
 }
 
 std::string times_of(const Ribbon& ribbon) {
@@ -53,12 +69,21 @@ RibbonView::RibbonView(ViewState& state, QWidget* parent)
     : TimeCanvas(state, parent), labels_(small_font(*this)) {
   setObjectName("ribbons");
   setAccessibleName("Matched kernels");
-  setMinimumHeight(9 * fontMetrics().height());
+  setMinimumHeight(10 * fontMetrics().height());
+  for (const auto signal : {&ViewState::matches_changed, &ViewState::pairing_changed}) {
+    connect(&state, signal, this, [this] { matched_placement_ = nullptr; });
+  }
+}
+
+QRect RibbonView::name_row(size_t side) const {
+  const int row_height = fontMetrics().height() + 3;
+  const int top = side == 0 ? kRowMargin : height() - kRowMargin - row_height;
+  return {time_area().left(), top, time_area().width(), row_height};
 }
 
 QRect RibbonView::kernel_row(size_t side) const {
   const int row_height = 2 * fontMetrics().height();
-  const int top = side == 0 ? kRowMargin : height() - kRowMargin - row_height;
+  const int top = side == 0 ? name_row(0).bottom() + 3 : name_row(1).top() - 2 - row_height;
   return {time_area().left(), top, time_area().width(), row_height};
 }
 
@@ -74,8 +99,9 @@ QPointF RibbonView::centre_of(const Ribbon& ribbon) const {
 }
 
 std::optional<size_t> RibbonView::ribbon_at(QPoint position) const {
-  if (!state().placement() || !band().contains(position)) return std::nullopt;
-  const double depth = (position.y() - band().top() + 0.5) / band().height();
+  const bool on_name = name_row(side_at(position)).contains(position);
+  if (!state().placement() || !(on_name || band().contains(position))) return std::nullopt;
+  const double depth = std::clamp((position.y() - band().top() + 0.5) / band().height(), 0.0, 1.0);
   const double x = position.x() - band().left() + 0.5;
   const double width = band().width();
   const Both<TimeScale> scale = scales();
@@ -142,7 +168,11 @@ void RibbonView::paintEvent(QPaintEvent* /*event*/) {
   paint_titles(painter);
   painter.setClipRect(time_area());
   paint_ribbons(painter);
-  for (const size_t side : {0, 1}) paint_kernels(painter, side);
+  index_matches();
+  for (const size_t side : {0, 1}) {
+    paint_names(painter, side);
+    paint_kernels(painter, side);
+  }
   paint_selected_span(painter);
   paint_captions(painter);
 }
@@ -164,9 +194,48 @@ void RibbonView::paint_titles(QPainter& painter) const {
   if (slid_ns == 0) return;
   painter.setFont(small_font(*this));
   draw_line_of_text(
-      painter, title_box(kernel_row(1)).translated(0, -fontMetrics().height() - 2),
+      painter, title_box(name_row(1)),
       (slid_ns > 0 ? "slid right by " : "slid left by ") + duration_text(std::abs(slid_ns)),
       theme().faint_text);
+}
+
+void RibbonView::index_matches() {
+  const Placement* const placement = state().placement();
+  if (std::exchange(matched_placement_, placement) == placement) return;
+  for (const size_t side : {0, 1}) {
+    const std::vector<PlacedKernel>& kernels = placement->kernels[side];
+    RowPacker packer{SpanColumn(kernels)};
+    const Matches* const matches = state().sides()[side].matches.get();
+    for (Index position = 0; matches && position < kernels.size(); ++position) {
+      if (matches->first_from(kernels[position].work) == kernels[position].work)
+        packer.add(position);
+    }
+    matched_[side] = packer.finish();
+  }
+}
+
+// Each repeat's group, over its kernels. Of those that overlap, the first is named.
+void RibbonView::paint_names(QPainter& painter, size_t side) {
+  const TimeScale scale = scale_of(side);
+  const TimeSpan window = scale.window();
+  const int64_t shortest_ns = scale.ns_in(kThinnestRibbon);
+  const QRect row = name_row(side);
+  int64_t named_until_ns = INT64_MIN;
+  for (const Ribbon& ribbon : state().placement()->ribbons) {
+    const std::optional<TimeSpan>& hull = ribbon.hull[side];
+    if (!hull || hull->duration_ns() < shortest_ns || hull->start_ns < named_until_ns ||
+        overlap_ns(*hull, window) == 0) {
+      continue;
+    }
+    named_until_ns = hull->end_ns;
+    const bool chosen = state().selection().groups.contains(ribbon.group);
+    const QColor colour =
+        chosen ? theme().accent : QColor(mix(theme().canvas.rgb(), theme().line.rgb(), 150));
+    const QRectF box = box_of(*hull, scale, row.top(), row.height()).adjusted(0, 0, -1, 0) & row;
+    painter.fillRect(box, colour);
+    labels_.add(state().pairing()->groups[ribbon.group].label, box.adjusted(4, 0, -1, 0),
+                colour.rgb());
+  }
 }
 
 void RibbonView::paint_kernels(QPainter& painter, size_t side) {
@@ -178,10 +247,13 @@ void RibbonView::paint_kernels(QPainter& painter, size_t side) {
   };
   RowPainter rows(painter, theme(), scale, *state().sides()[side].run, labels_);
   rows.begin_row(row.top(), row.height());
+  using Layer = RowPainter::Layer;
+  Layer layer = state().sides()[side].matches ? Layer::kDimmed : Layer::kPlain;
   for (const Track& track : placement.rows[side]) {
-    const bool first = &track == placement.rows[side].data();
-    rows.add(track, event_at, first ? RowPainter::Layer::kPlain : RowPainter::Layer::kOnTop);
+    rows.add(track, event_at, layer);
+    if (layer == Layer::kPlain) layer = Layer::kOnTop;
   }
+  for (const Track& track : matched_[side]) rows.add(track, event_at, Layer::kOnTop);
   rows.end_row();
   labels_.draw(painter);
 
@@ -200,46 +272,76 @@ void RibbonView::paint_ribbons(QPainter& painter) {
   image_.fill(theme().canvas);
   const std::set<size_t>& chosen = state().selection().groups;
   const Both<TimeScale> scale = scales();
-  for (const bool emphasised : {false, true}) {
-    double last_x = -1e9;
-    for (const Ribbon& ribbon : state().placement()->ribbons) {
-      if (chosen.contains(ribbon.group) != emphasised) continue;
-      const RibbonShape shape = shape_between(ribbon.hull, scale);
-      if (!has_an_end_within(shape, scale[0].width())) continue;
-      // Threads finer than this would only blur into each other.
-      if (widest_end_of(shape) < 3 && std::abs(shape.top_left - last_x) < 3) continue;
-      last_x = shape.top_left;
-      blend(ribbon, scale, emphasised ? 0.8 : chosen.empty() ? 0.5 : 0.2);
-    }
+  blend_unchosen(scale, chosen.empty() ? 0.5 : 0.22);
+  double last_x = -1e9;
+  for (const Ribbon& ribbon : state().placement()->ribbons) {
+    if (!chosen.contains(ribbon.group)) continue;
+    const RibbonShape shape = shape_between(ribbon.hull, scale);
+    const bool blurs = widest_end_of(shape) < kThinnestRibbon &&
+                       std::abs(shape.top_left - last_x) < kThinnestRibbon;
+    if (blurs || !has_an_end_within(shape, scale[0].width())) continue;
+    last_x = shape.top_left;
+    blend(ribbon, scale, 0.8);
   }
   image_.setDevicePixelRatio(devicePixelRatioF());
   painter.drawImage(band().topLeft(), image_);
 }
 
-void RibbonView::blend(const Ribbon& ribbon, const Both<TimeScale>& scale, double opacity) {
-  const auto colour_of = [&](size_t side, Index work) {
-    return theme().colour_of(paint_of(*state().sides()[side].run, {EventKind::kWork, work})).rgb();
+// Threads would only blur into each other, so neighbours are tied into bundles.
+void RibbonView::blend_unchosen(const Both<TimeScale>& scale, double opacity) {
+  RibbonShape bundle;
+  const Ribbon* longest = nullptr;
+  const auto finish_bundle = [&] {
+    if (!longest) return;
+    blend_ribbon(image_, parted(bundle), devicePixelRatioF(), colour_of(*longest), opacity * 0.8);
+    longest = nullptr;
   };
+  for (const Ribbon& ribbon : state().placement()->ribbons) {
+    if (state().selection().groups.contains(ribbon.group)) continue;
+    const RibbonShape shape = shape_between(ribbon.hull, scale);
+    if (!has_an_end_within(shape, scale[0].width())) continue;
+    const bool matched = ribbon.hull[0] && ribbon.hull[1];
+    if (widest_end_of(shape) >= (matched ? kThinnestRibbon : 2)) {
+      finish_bundle();
+      blend(ribbon, scale, opacity);
+    } else if (matched) {
+      if (widest_end_of(bundled(bundle, shape)) > 2 * kThinnestRibbon) finish_bundle();
+      bundle = longest ? bundled(bundle, shape) : shape;
+      if (!longest || ribbon.kernel_ns[0] > longest->kernel_ns[0]) longest = &ribbon;
+    }
+  }
+  finish_bundle();
+}
+
+QRgb RibbonView::colour_of(size_t side, Index work) const {
+  return theme().colour_of(paint_of(*state().sides()[side].run, {EventKind::kWork, work})).rgb();
+}
+
+// That of its longest kernel.
+QRgb RibbonView::colour_of(const Ribbon& ribbon) const {
+  const size_t side = ribbon.hull[0] ? 0 : 1;
+  const std::vector<PlacedKernel>& kernels = state().placement()->kernels[side];
+  const Index longest = std::ranges::max(ribbon.kernels[side], {}, [&](Index kernel) {
+    return span_of(kernels[kernel]).duration_ns();
+  });
+  return colour_of(side, kernels[longest].work);
+}
+
+void RibbonView::blend(const Ribbon& ribbon, const Both<TimeScale>& scale, double opacity) {
   const RibbonShape whole = shape_between(ribbon.hull, scale);
   const double ratio = devicePixelRatioF();
   if (ribbon.strands.empty() ||
-      widest_end_of(whole) < 4.0 * static_cast<double>(ribbon.strands.size())) {
-    const size_t side = ribbon.hull[0] ? 0 : 1;
-    const std::vector<PlacedKernel>& kernels = state().placement()->kernels[side];
-    const Index longest = std::ranges::max(ribbon.kernels[side], {}, [&](Index kernel) {
-      return span_of(kernels[kernel]).duration_ns();
-    });
-    blend_ribbon(image_, whole, ratio, colour_of(side, kernels[longest].work), opacity * 0.8);
+      widest_end_of(whole) < kThinnestRibbon * static_cast<double>(ribbon.strands.size())) {
+    blend_ribbon(image_, parted(whole), ratio, colour_of(ribbon), opacity * 0.8);
     return;
   }
   if (ribbon.strands.size() > 1 && !state().hides_idle_time()) {
     blend_ribbon(image_, whole, ratio, theme().faint_text.rgb(), opacity * 0.14);
   }
   for (const Strand& strand : ribbon.strands) {
-    RibbonShape shape = shape_between({strand.ends[0], strand.ends[1]}, scale);
-    if (shape.top_right - shape.top_left > 4) shape.top_right -= 1;
-    if (shape.bottom_right - shape.bottom_left > 4) shape.bottom_right -= 1;
-    blend_ribbon(image_, shape, ratio, colour_of(0, strand.base_work), opacity);
+    const RibbonShape shape = shape_between({strand.ends[0], strand.ends[1]}, scale);
+    if (!has_an_end_within(shape, scale[0].width())) continue;
+    blend_ribbon(image_, parted(shape), ratio, colour_of(0, strand.base_work), opacity);
   }
 }
 

@@ -2,17 +2,19 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 namespace stepscope::gui {
 namespace {
 
 constexpr int kNarrowestLabelled = 28;
 constexpr int kLabelInset = 4;
+constexpr int kRimHeight = 2;
 
 // A fold is as solid as it is busy, yet never too faint to see.
 uint32_t strength_of(const Bar& bar, RowPainter::Layer layer, int64_t cell_ns) {
   if (layer == RowPainter::Layer::kDimmed) return 44;
-  if (layer == RowPainter::Layer::kOnTop || bar.stands_out) return 256;
+  if (layer != RowPainter::Layer::kPlain || bar.stands_out) return 256;
   const double share = static_cast<double>(bar.busy_ns) /
                        static_cast<double>(std::max(cell_ns, bar.span.duration_ns()));
   return 120 + static_cast<uint32_t>(136 * std::sqrt(share));
@@ -28,8 +30,17 @@ RowPainter::RowPainter(QPainter& painter, const Theme& theme, const TimeScale& s
       run_(run),
       batch_(labels),
       pixel_ratio_(painter.device()->devicePixelRatioF()),
+      cell_ns_(scale.ns_in(1)),
       line_(static_cast<int>(std::ceil(scale.width() * pixel_ratio_)), 1,
             QImage::Format_ARGB32_Premultiplied) {}
+
+void RowPainter::share_frame_among(size_t rows) {
+  constexpr double kCellsInFrame = 36'000;
+  cell_width_ = std::clamp(
+      static_cast<int>(std::ceil(static_cast<double>(rows) * scale_.width() / kCellsInFrame)), 1,
+      3);
+  cell_ns_ = scale_.ns_in(cell_width_);
+}
 
 void RowPainter::begin_row(int top, int height) {
   row_ = QRect(static_cast<int>(scale_.left()), top, static_cast<int>(scale_.width()), height);
@@ -39,30 +50,37 @@ void RowPainter::begin_row(int top, int height) {
 }
 
 void RowPainter::add(const Track& track, const EventAt& event_at, Layer layer) {
-  std::vector<Bar> bars = track.bars(scale_.window(), scale_.ns_in(1));
+  std::vector<Bar> bars = track.bars(scale_.window(), cell_ns_);
   if (bars.empty()) return;
   if (layer == Layer::kPlain) mark_standouts(bars);
   priorities_.assign(line_.width(), -1);
-  for (const Bar& bar : bars) add_bar(bar, event_at(bar.longest), layer);
+  if (layer == Layer::kInside && rim_.isNull()) rim_ = line_;
+  // Each colour is in a far corner of memory, and a loop of its own lets those reads overlap.
+  for (const Bar& bar : bars) prefetch_event(run_, event_at(bar.longest));
+  for (const Bar& bar : bars) {
+    const EventRef event = event_at(bar.longest);
+    add_bar(bar, event, paint_of(run_, event), layer);
+  }
 }
 
-void RowPainter::add_bar(const Bar& bar, EventRef event, Layer layer) {
+void RowPainter::add_bar(const Bar& bar, EventRef event, Paint paint, Layer layer) {
+  const bool on_top = layer == Layer::kOnTop || layer == Layer::kInside;
   const auto pixel_of = [&](int64_t time_ns) {
     const double x = (scale_.x_of(time_ns) - scale_.left()) * pixel_ratio_;
     return static_cast<int>(std::clamp(x, -8.0, line_.width() + 8.0) + 8.5) - 8;
   };
   const int unit = static_cast<int>(pixel_ratio_ + 0.5);
-  const int least = (bar.stands_out ? 3 : layer == Layer::kOnTop ? 2 : 1) * unit;
+  const int least = (bar.stands_out ? 3 : on_top ? 2 : 1) * unit;
   const int left = pixel_of(bar.span.start_ns);
   int right = std::max(pixel_of(bar.span.end_ns), left + least);
   if (bar.count == 1 && right - left > 4 * unit) right -= 1;  // Parts it from its neighbour.
   const QRgb colour =
-      mix(theme_.canvas.rgb(), theme_.paints[static_cast<size_t>(paint_of(run_, event))],
-          strength_of(bar, layer, scale_.ns_in(1)));
+      mix(theme_.canvas.rgb(), theme_.paints[static_cast<size_t>(paint)],
+          strength_of(bar, layer, bar.count == 1 ? cell_ns_ / cell_width_ : cell_ns_));
   fill(left, right, colour, bar.longest_ns);
   if (bar.stands_out) standouts_.push_back((left + right) / 2);
 
-  if (layer == Layer::kOnTop) {
+  if (on_top) {
     // A label beneath stops where this bar starts.
     auto covered = std::ranges::upper_bound(labels_, left, {}, &Label::right);
     if (covered != labels_.end() && covered->left < right)
@@ -88,16 +106,22 @@ void RowPainter::fill(int left, int right, QRgb colour, int64_t priority) {
   drawn_right_ = std::max(drawn_right_, right);
 }
 
+void RowPainter::stretch(const QImage& line, int top, int height) {
+  // A brush repeats the line downwards, and Qt blends that faster than a scaled image.
+  QBrush brush(line);
+  brush.setTransform(
+      QTransform::fromTranslate(row_.left(), 0).scale(1 / pixel_ratio_, 1 / pixel_ratio_));
+  painter_.fillRect(QRectF(row_.left() + drawn_left_ / pixel_ratio_, top,
+                           (drawn_right_ - drawn_left_) / pixel_ratio_, height),
+                    brush);
+}
+
 void RowPainter::end_row() {
   const auto x_of = [&](int pixel) { return row_.left() + pixel / pixel_ratio_; };
-  if (drawn_left_ < drawn_right_) {
-    // A brush repeats the line downwards, and Qt blends that faster than a scaled image.
-    QBrush brush(line_);
-    brush.setTransform(
-        QTransform::fromTranslate(row_.left(), 0).scale(1 / pixel_ratio_, 1 / pixel_ratio_));
-    painter_.fillRect(QRectF(x_of(drawn_left_), row_.top(), x_of(drawn_right_) - x_of(drawn_left_),
-                             row_.height()),
-                      brush);
+  if (drawn_left_ < drawn_right_) stretch(line_, row_.top(), row_.height());
+  if (const QImage rim = std::exchange(rim_, {}); !rim.isNull()) {
+    for (const int top : {row_.top(), row_.bottom() + 1 - kRimHeight})
+      stretch(rim, top, kRimHeight);
   }
   for (const Label& label : labels_) {
     batch_.add(label.text,

@@ -17,12 +17,16 @@ class RowPainter {
   enum class Layer {
     kPlain,
     kDimmed,
-    kOnTop,  // Solid, and wide enough to see, however little of the time it covers.
+    kOnTop,   // Solid, and wide enough to see, however little of the time it covers.
+    kInside,  // The same, but it leaves a rim of what it is drawn over.
   };
   using EventAt = std::function<EventRef(Index in_track)>;
 
   RowPainter(QPainter& painter, const Theme& theme, const TimeScale& scale, const Run& run,
              LabelBatch& labels);
+
+  // A screen full of rows gets coarser folds, so that a frame costs much the same.
+  void share_frame_among(size_t rows);
 
   void begin_row(int top, int height);
   void add(const Track& track, const EventAt& event_at, Layer layer);
@@ -36,7 +40,8 @@ class RowPainter {
     QRgb background = 0;
   };
 
-  void add_bar(const Bar& bar, EventRef event, Layer layer);
+  void add_bar(const Bar& bar, EventRef event, Paint paint, Layer layer);
+  void stretch(const QImage& line, int top, int height);
   void fill(int left, int right, QRgb colour, int64_t priority);
 
   QPainter& painter_;
@@ -45,7 +50,10 @@ class RowPainter {
   const Run& run_;
   LabelBatch& batch_;
   double pixel_ratio_;
+  int cell_width_ = 1;
+  int64_t cell_ns_;
   QImage line_;
+  QImage rim_;
   std::vector<int64_t> priorities_;  // Where two bars share a pixel, the longer event keeps it.
   std::vector<Label> labels_;        // By position.
   std::vector<int> standouts_;

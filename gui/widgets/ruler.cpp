@@ -31,7 +31,9 @@ void Ruler::paintEvent(QPaintEvent* /*event*/) {
   for (const Tick& tick : ticks()) {
     const auto x = static_cast<int>(scale.x_of(first.origin_ns + tick.time_ns));
     painter.fillRect(x, height() / 3, 1, height(), theme().line);
-    painter.drawText(QRect(x + 5, 0, width(), height()), Qt::AlignVCenter, qt_text(tick.label));
+    const QString label = qt_text(tick.label);
+    if (x + 5 + painter.fontMetrics().horizontalAdvance(label) > scale.right()) break;
+    painter.drawText(QRect(x + 5, 0, width(), height()), Qt::AlignVCenter, label);
   }
   paint_selected_span(painter);
   paint_span_length(painter);

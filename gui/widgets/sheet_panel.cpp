@@ -19,7 +19,7 @@ namespace stepscope::gui {
 namespace {
 
 constexpr int kCellPadding = 7;
-constexpr int kCellBarWidth = 56;
+constexpr int kCellBarWidth = 44;
 
 class SheetDelegate : public QStyledItemDelegate {
  public:
@@ -93,6 +93,7 @@ SheetPanel::SheetPanel(const QString& name, bool sortable) {
   table_->setSelectionBehavior(QAbstractItemView::SelectRows);
   table_->setFrameShape(QFrame::NoFrame);
   table_->setShowGrid(false);
+  table_->viewport()->installEventFilter(this);
   table_->setTabKeyNavigation(false);
   table_->setHorizontalScrollMode(QAbstractItemView::ScrollPerPixel);
   table_->verticalHeader()->hide();
@@ -130,6 +131,9 @@ SheetPanel::SheetPanel(const QString& name, bool sortable) {
 void SheetPanel::set_sheet(Sheet sheet) {
   if (!sheet.caption.empty() || sheet.columns.empty()) set_caption(qt_text(sheet.caption));
   model_.set_sheet(std::move(sheet));
+  for (int column = 1; column < model_.columnCount(); ++column) {
+    table_->resizeColumnToContents(column);
+  }
   fit_columns();
 }
 
@@ -137,13 +141,16 @@ void SheetPanel::set_caption(const QString& caption) {
   caption_->setText(caption);
 }
 
-// The first column takes what the others leave.
+// The first column takes what the others leave, and in a narrow panel they scroll.
 void SheetPanel::fit_columns() {
-  QHeaderView& header = *table_->horizontalHeader();
-  header.setMinimumSectionSize(4 * fontMetrics().height());
-  for (int column = 1; column < model_.columnCount(); ++column)
-    table_->resizeColumnToContents(column);
-  if (model_.columnCount() > 0) header.setSectionResizeMode(0, QHeaderView::Stretch);
+  int left = table_->viewport()->width();
+  for (int column = 1; column < model_.columnCount(); ++column) left -= table_->columnWidth(column);
+  table_->setColumnWidth(0, std::max(left, 9 * fontMetrics().height()));
+}
+
+bool SheetPanel::eventFilter(QObject* /*viewport*/, QEvent* event) {
+  if (event->type() == QEvent::Resize) fit_columns();
+  return false;
 }
 
 std::vector<int> SheetPanel::selected_rows() const {

@@ -26,6 +26,9 @@ class SheetPanel : public QWidget {
   std::function<void(const std::set<size_t>& ids)> on_chosen = [](const std::set<size_t>&) {};
   std::function<void()> on_activated = [] {};
 
+ protected:
+  bool eventFilter(QObject* viewport, QEvent* event) override;
+
  private:
   std::vector<int> selected_rows() const;
   std::set<size_t> selected_ids() const;

@@ -32,6 +32,7 @@ QToolButton* text_button(const QString& text) {
 }  // namespace
 
 StatusLine::StatusLine(Workspace& workspace) {
+  setSizeGripEnabled(false);
   QLabel* const summary = plain_label();
   summary->setForegroundRole(QPalette::PlaceholderText);
   summary->setIndent(8);

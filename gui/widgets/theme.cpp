@@ -4,6 +4,8 @@
 #include <QToolTip>
 #include <algorithm>
 
+#include "widgets/flat_style.h"
+
 namespace stepscope::gui {
 namespace {
 
@@ -47,7 +49,7 @@ const Theme& dark_theme() {
                            .accent = 0x5aa2f5,
                            .saving = 0x4b96ec,
                            .loss = 0xf0953a,
-                           .paints = paints_with({0x8fa6c4, 0x56627a, 0xa98467, 0x424b59, 0x77699a,
+                           .paints = paints_with({0x8fa6c4, 0x5f6d92, 0xa98467, 0x3b434f, 0x77699a,
                                                   0x2f4a6b, 0x2c5350, 0x474169, 0x594c38})};
   return theme;
 }
@@ -78,7 +80,7 @@ void apply_theme(ThemeChoice choice) {
   // Once we have set a palette, the desktop's own can no longer be read.
   static const bool desktop_is_dark = [] {
     const bool dark = is_dark_palette(QApplication::palette());
-    QApplication::setStyle("Fusion");  // The one style that follows the palette everywhere.
+    QApplication::setStyle(new FlatStyle);
     return dark;
   }();
   const bool dark = choice == ThemeChoice::kSystem ? desktop_is_dark : choice == ThemeChoice::kDark;

@@ -56,7 +56,7 @@ Timeline::Timeline(ViewState& state, QWidget* parent) : QWidget(parent) {
   for (QWidget* part : std::array<QWidget*, 3>{base_lanes, ribbons, new_lanes}) {
     splitter->addWidget(part);
   }
-  splitter->setSizes({1000, 1300, 1000});
+  splitter->setSizes({1000, 1000, 1000});
 
   auto* const column = new QVBoxLayout(this);
   column->setContentsMargins({});
@@ -68,14 +68,14 @@ Timeline::Timeline(ViewState& state, QWidget* parent) : QWidget(parent) {
   column->addWidget(new Legend(state));
   setFocusProxy(base_lanes);
 
-  // Lanes keep real time, so they cannot stand beside kernels that are drawn back to back.
-  connect(&state, &ViewState::view_changed, this, [=, &state] {
+  connect(&state, &ViewState::view_changed, this, [=, this, &state] {
     ribbons->setVisible(state.is_comparing());
     new_steps->setVisible(state.is_comparing());
-    if (state.hides_idle_time() && (base_lanes->hasFocus() || new_lanes->hasFocus()))
+    if (!state.shows_lanes() && (base_lanes->hasFocus() || new_lanes->hasFocus()))
       ribbons->setFocus();
-    base_lanes->setVisible(!state.hides_idle_time());
-    new_lanes->setVisible(state.is_comparing() && !state.hides_idle_time());
+    base_lanes->setVisible(state.shows_lanes());
+    new_lanes->setVisible(state.is_comparing() && state.shows_lanes());
+    setFocusProxy(state.shows_lanes() ? static_cast<QWidget*>(base_lanes) : ribbons);
   });
 }
 

@@ -31,7 +31,7 @@ TEST_F(ViewCommand, TakesAScreenshotWithoutADisplay) {
   write_recording(layered_run(true), folder / "-new.db");
   const ProcessResult result =
       view({"--screenshot", "shot.png", "--size", "900x700", "--theme", "dark", "--step", "2",
-            "--group", "elementwise", "--", "run.db", "-new.db"},
+            "--group", "softmax", "--", "run.db", "-new.db"},
            "QT_SCALE_FACTOR=2");
   EXPECT_EQ(result.status, 0);
   EXPECT_EQ(result.out + result.err, "");

@@ -15,6 +15,7 @@ namespace {
 void start_application() {
   if (QApplication::instance() != nullptr) return;
   qputenv("QT_QPA_PLATFORM", "offscreen");
+  qputenv("QT_LOGGING_RULES", "default.warning=false");  // What the offscreen platform lacks.
   static int count = 1;
   static std::string name = "gui_tests";
   static char* arguments = name.data();

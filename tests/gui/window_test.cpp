@@ -65,7 +65,7 @@ TEST_F(TwoRuns, RibbonsKernelsAndSpansSelectTheirRows) {
 
   const QPoint new_product(
       static_cast<int>(ribbons().scale_of(1).x_of(ribbon(2).hull[1]->start_ns)) + 9,
-      ribbons().height() - 20);
+      ribbons().kernel_row(1).center().y());
   click(ribbons(), new_product);
   EXPECT_EQ(state().selection().event, work(2, 1));
   EXPECT_THAT(selected_groups(), ElementsAre(HasSubstr("| 4 | 1 → 1")));
@@ -75,8 +75,24 @@ TEST_F(TwoRuns, RibbonsKernelsAndSpansSelectTheirRows) {
   EXPECT_EQ(selected_groups().size(), 2);
 }
 
+TEST_F(TwoRuns, SearchDimsTheOtherKernels) {
+  const auto colour_of_first_kernel = [&](size_t number) {
+    const double x = ribbons().scale_of(0).x_of(ribbon(number).hull[0]->start_ns);
+    return colour_at(ribbons(), {static_cast<int>(x) + 2, ribbons().kernel_row(0).top() + 2});
+  };
+  const QColor product = colour_of_first_kernel(0);
+  const QColor other = colour_of_first_kernel(1);
+  window->search().set_words("gemm");
+  settle();
+  EXPECT_EQ(colour_of_first_kernel(0), product);
+  EXPECT_NE(colour_of_first_kernel(1), other);
+}
+
 TEST_F(TwoRuns, KeysMoveBothStepsHideIdleTimeAndCloseARun) {
   const size_t step = *state().sides()[1].step;
+  EXPECT_FALSE(lanes().isVisible());
+  press(Qt::Key_L);
+  EXPECT_TRUE(lanes().isVisible());
   press(Qt::Key_I);
   EXPECT_FALSE(lanes().isVisible());
   EXPECT_NEAR(state().viewport().length_ns(), 1.03 * 2'820'000, 1);
