@@ -10,7 +10,9 @@
 #include "base/error.h"
 #include "base/escape.h"
 #include "base/terminal.h"
+#include "base/units.h"
 #include "base/utf8.h"
+#include "model/quality.h"
 
 namespace stepscope {
 
@@ -22,6 +24,13 @@ void print_result(std::string_view text) {
 
 void print_diagnostic(std::string_view message) {
   std::fputs(("stepscope: " + terminal_text(message) + "\n").c_str(), stderr);
+}
+
+void print_quality_notes(std::string_view run, const Quality& quality) {
+  for (const QualityNote& note : quality.notes()) {
+    print_diagnostic(
+        fmt::format("{}: {} ({}): {}", run, note.id, format_count(note.count), note.message));
+  }
 }
 
 ProgressBar::~ProgressBar() {

@@ -13,6 +13,10 @@ void print_result(std::string_view text);
 // One line to stderr, made safe for a terminal: "stepscope: MESSAGE".
 void print_diagnostic(std::string_view message);
 
+// A diagnostic for each note, for commands whose result has no place for them.
+class Quality;
+void print_quality_notes(std::string_view run, const Quality& quality);
+
 // Draws on stderr if that is a TTY and the job takes a while, and erases itself when destroyed.
 class ProgressBar {
  public:

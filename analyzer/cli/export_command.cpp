@@ -41,6 +41,7 @@ class ExportCommand : public Command {
     const Selection selection(trace, steps, slice);
     const int64_t kernels =
         export_trace(trace, steps, selection, output_, ProgressBar().callback());
+    print_quality_notes(input_, trace.quality);
     print_diagnostic(fmt::format("wrote {}: {}, {}; open it at https://ui.perfetto.dev", output_,
                                  count_of(kernels, "kernel"),
                                  format_bytes(std::filesystem::file_size(output_))));

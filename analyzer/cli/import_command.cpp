@@ -32,9 +32,7 @@ class ImportCommand : public Command {
     guard_output(input_, output_, force_);
     const Trace trace = load_run_with_progress(input_);
     write_recording(trace, output_, ProgressBar().callback());
-    for (const QualityNote& note : trace.quality.notes()) {
-      print_diagnostic(fmt::format("{} ({}): {}", note.id, format_count(note.count), note.message));
-    }
+    print_quality_notes(input_, trace.quality);
     print_diagnostic(
         fmt::format("wrote {}: {}, {}", output_,
                     count_of(std::ranges::count_if(trace.work, &GpuWork::is_kernel), "kernel"),

@@ -36,6 +36,7 @@ SqlRun::SqlRun(std::filesystem::path run, StepOptions step_options)
 Database SqlRun::open_as_recording() {
   if (is_plain_recording(run_)) return {run_, Database::Mode::kImmutable};
   const Trace& loaded = trace();
+  print_quality_notes(run_.string(), loaded.quality);
   const std::filesystem::path file = folder_.emplace() / "run.db";
   ProgressBar bar;
   write_recording(loaded, file, bar.callback());

@@ -1,5 +1,6 @@
 #include "import/event_span.h"
 
+#include <algorithm>
 #include <charconv>
 
 #include "model/audit.h"
@@ -14,13 +15,15 @@ bool admit_host_event(bool has_start, bool has_end, Quality& quality) {
 
 std::array<int32_t, 3> launch_dimensions_of(std::string_view text) {
   std::array<int32_t, 3> dimensions{};
-  const char* at = text.data();
-  const char* const end = text.data() + text.size();
+  const auto is_separator = [](char byte) {
+    return byte == '[' || byte == ']' || byte == ',' || byte == '"' || is_json_space(byte);
+  };
+  const char* at = text.begin();
   for (int32_t& dimension : dimensions) {
-    while (at != end && (*at == '[' || *at == ',' || is_json_space(*at))) ++at;
-    const auto parsed = std::from_chars(at, end, dimension);
-    if (parsed.ec != std::errc() || dimension < 0) return {};
-    at = parsed.ptr;
+    const char* const first = std::find_if_not(at, text.end(), is_separator);
+    at = std::find_if(first, text.end(), is_separator);
+    dimension = count_or({{first, at}, JsonKind::kWord}, kUnknown);
+    if (dimension == kUnknown) return {};
   }
   return dimensions;
 }

@@ -40,7 +40,7 @@ inline int64_t byte_count_of(const JsonValue& value) {
 // Whether a host event has a place in time. Notes a missing start or end.
 bool admit_host_event(bool has_start, bool has_end, Quality& quality);
 
-// Reads "64,1,1" with or without brackets and spaces. Zeros if it is anything else.
+// Reads "64,1,1" with or without brackets, quotes and spaces. Zeros if it is anything else.
 std::array<int32_t, 3> launch_dimensions_of(std::string_view text);
 
 // The number in a label such as "stream 7" or "Stream #14(Compute)".

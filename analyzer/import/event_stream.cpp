@@ -16,6 +16,7 @@ namespace stepscope {
 namespace {
 
 constexpr size_t kEventLookAheadBytes = 4 << 10;
+constexpr size_t kHeaderLookAheadBytes = 64 << 10;
 
 // The unread text, of which only the next part is in memory.
 class TextWindow {
@@ -95,7 +96,9 @@ class EventStreamReader {
     window_.skip_space();
     if (begins_with_bare_array()) {
       window_.drop(1);
-      read_events(/*in_array=*/true);
+      window_.skip_space();
+      in_list_of_traces_ = begins_with_trace(window_.text());
+      if (!in_list_of_traces_) read_events(/*in_array=*/true);
     }
     read_outer_members();
     note_damage();
@@ -114,6 +117,14 @@ class EventStreamReader {
     JsonValue value;
     JsonScanner(text.substr(0, kEventLookAheadBytes)).scan(value, &members_);
     return members_.find("ph").present();
+  }
+
+  // A whole trace can lie within other JSON: in the list that `jq -s` makes, or in a server's
+  // reply.
+  bool begins_with_trace(std::string_view text) {
+    JsonValue value;
+    JsonScanner(text.substr(0, kHeaderLookAheadBytes)).scan(value, &members_);
+    return std::ranges::find(members_, "traceEvents", &JsonMember::key) != members_.end();
   }
 
   // Scans the value at the start of the window, reading on until it is whole.
@@ -171,8 +182,9 @@ class EventStreamReader {
     if (!std::exchange(in_outer_damage_, true)) invalid_json_.add(window_.offset());
   }
 
-  static bool is_outer_punctuation(std::string_view text) {
-    return text.find_first_not_of(" \t\r\n,{}") == std::string::npos;
+  bool is_outer_punctuation(std::string_view text) const {
+    return text.find_first_not_of(in_list_of_traces_ ? " \t\r\n,{}]" : " \t\r\n,{}") ==
+           std::string::npos;
   }
 
   // Reads far enough past the key to tell whether it begins an event.
@@ -192,6 +204,7 @@ class EventStreamReader {
       read_events(/*in_array=*/true);
       return;
     }
+    if (!result_.has_events_key && begins_with_trace(window_.text())) return;
     JsonValue value;
     const ScanResult scanned = scan_value(value, nullptr, nullptr);
     if (scanned == ScanResult::kValid) {
@@ -247,7 +260,10 @@ class EventStreamReader {
   // Takes the text up to the next event. Returns false if the file ends first.
   bool read_damaged_event() {
     size_t end = find_event_start(window_.text(), 1);
-    while (end == std::string::npos && window_.extend()) end = find_event_start(window_.text(), 1);
+    while ((end == std::string::npos || end + kSalvageLookAheadBytes > window_.text().size()) &&
+           window_.extend()) {
+      end = find_event_start(window_.text(), 1);
+    }
     if (end == std::string::npos) end = find_events_end(window_.text());
     if (end == std::string::npos) {
       events_cut_short_ = result_.cut_short = true;
@@ -301,6 +317,7 @@ class EventStreamReader {
   DamageTally invalid_utf8_;
   DamageTally unreadable_;
   DamageTally joined_traces_;
+  bool in_list_of_traces_ = false;
   bool in_outer_damage_ = false;
   bool events_cut_short_ = false;
   EventStreamResult result_;

@@ -39,6 +39,32 @@ std::optional<KeyMatch> key_at(std::string_view text, size_t quote) {
                   rest.substr(0, length)};
 }
 
+// Where the object at `brace`, or the list that it opens, ends if it is JSON that was pasted into a
+// string, or else npos. The next quote then closes that string; after a real object it would open a
+// key.
+size_t end_of_pasted_object(std::string_view text, size_t brace) {
+  text = text.substr(0, brace + kSalvageLookAheadBytes);
+  if (brace > 0 && text[brace - 1] == '[') --brace;
+  JsonScanner scanner(text.substr(brace));
+  JsonValue object;
+  if (scanner.scan(object) != ScanResult::kValid) return kNowhere;
+  const size_t end = brace + object.text.size();
+  const size_t quote = text.find('"', end);
+  const size_t after = quote == kNowhere ? kNowhere : text.find_first_not_of(kBlanks, quote + 1);
+  return after != kNowhere && (text[after] == ',' || text[after] == '}') ? end : kNowhere;
+}
+
+// Like find_json_key, but not within pasted JSON.
+std::optional<KeyMatch> find_own_key(std::string_view text, size_t from) {
+  while (const auto key = find_json_key(text, from)) {
+    const std::string_view before = without_trailing(text.substr(0, key->begin), kBlanks);
+    const bool opens_object = from > 0 && before.size() > from && before.ends_with('{');
+    from = opens_object ? end_of_pasted_object(text, before.size() - 1) : kNowhere;
+    if (from == kNowhere) return key;
+  }
+  return std::nullopt;
+}
+
 // `text` runs from the start of a value to the next key.
 JsonValue salvage_value(std::string_view text) {
   JsonValue value;
@@ -80,9 +106,9 @@ class EventSalvager {
  private:
   // Outside "args" only the format's own keys count; the likes of others are part of a name.
   std::optional<KeyMatch> next_key(size_t from) const {
-    auto key = find_json_key(text_, from);
+    auto key = find_own_key(text_, from);
     while (key && !in_args_ && !is_event_key(key->name))
-      key = find_json_key(text_, key->value_begin);
+      key = find_own_key(text_, key->value_begin);
     return key;
   }
 
@@ -122,16 +148,26 @@ size_t find_event_start(std::string_view text, size_t from) {
     if (!key || !is_event_key(key->name) || key->name == "id") continue;
     // Objects within an event can begin with "name" too, but they follow a colon or a bracket.
     const std::string_view before = without_separator(text.substr(0, brace));
-    if (key->name == "ph" || before.empty() || before.ends_with('}')) return brace;
+    if (const size_t end = end_of_pasted_object(text, brace); end != kNowhere) {
+      brace = end - 1;
+    } else if (key->name == "ph" || before.empty() || before.ends_with('}')) {
+      return brace;
+    }
   }
   return kNowhere;
 }
 
 size_t find_events_end(std::string_view text) {
-  for (size_t at = text.find(']'); at != kNowhere; at = text.find(']', at + 1)) {
-    if (without_separator(text.substr(0, at)).ends_with('}')) return at;
+  // A list of objects within the event ends the same way, but leaves the event's own brace open.
+  size_t first_candidate = kNowhere;
+  int64_t open_braces = 0;
+  for (size_t at = 0; at < text.size(); ++at) {
+    open_braces += (text[at] == '{' ? 1 : 0) - (text[at] == '}' ? 1 : 0);
+    if (text[at] != ']' || !without_separator(text.substr(0, at)).ends_with('}')) continue;
+    if (open_braces <= 0) return at;
+    first_candidate = std::min(first_candidate, at);
   }
-  return kNowhere;
+  return first_candidate;
 }
 
 Salvaged salvage_event(std::string_view text, TraceEvent& event) {

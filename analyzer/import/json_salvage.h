@@ -8,6 +8,9 @@
 // damaged event. Its keys can still be found, and each value is what lies between two of them.
 namespace stepscope {
 
+// How far past the start of an event the text must reach for find_event_start to be sure of it.
+inline constexpr size_t kSalvageLookAheadBytes = 4 << 10;
+
 // Text such as `"key": `, up to the start of the value.
 struct KeyMatch {
   size_t begin = 0;

@@ -47,6 +47,7 @@ constexpr auto kKinetoCategories = std::to_array<std::pair<std::string_view, Kin
     {"cpu_instant_event", KinetoCategory::kRepeat},
     {"cuda_profiler_range", KinetoCategory::kCounterRange},
     {"xpu_runtime", KinetoCategory::kCall},
+    {"xpu_driver", KinetoCategory::kCall},
     {"privateuse1_runtime", KinetoCategory::kCall},
     {"privateuse1_driver", KinetoCategory::kCall},
     {"Operator", KinetoCategory::kOperatorOrAnnotation},

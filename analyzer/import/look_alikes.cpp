@@ -23,6 +23,10 @@ constexpr auto kFileSignatures = std::to_array<FileSignature>({
     {0, "7z\xbc\xaf", "is a 7-Zip archive; unpack it and name the trace inside"},
     {0, "NVR", "is an Nsight Compute report, which has no timeline; use Nsight Systems"},
     {0, "\x89HDF", "is an HDF5 file; export the report with `nsys export --type sqlite`"},
+    {0, "data: \"[Unknown]", "is Nsight Systems' text export; use `nsys export --type sqlite`"},
+    {0, "U3w[END]NVIDIA",
+     "is the raw stream of Nsight Systems (.qdstrm); make a .nsys-rep of it with `QdstrmImporter "
+     "-i FILE`"},
     {0, "PAR1", "is a Parquet file; export the report with `nsys export --type sqlite`"},
     {0, "\x7f\x45LF", "is a program, not a trace; profile it with `stepscope record`"},
     {0, "version https://git-lfs", "is a Git LFS pointer; fetch the file with `git lfs pull`"},
@@ -40,6 +44,13 @@ bool head_has(std::string_view head, std::string_view part) {
 std::string refusal_by_first_bytes(std::string_view head) {
   for (const auto& [offset, bytes, refusal] : kFileSignatures) {
     if (head.size() > offset && head.substr(offset).starts_with(bytes)) return std::string(refusal);
+  }
+  if (head.starts_with("ARROW1") ||
+      (head.starts_with("\xff\xff\xff\xff") && head_has(head, "table_name"))) {
+    return "is an Arrow file; export the report with `nsys export --type sqlite`";
+  }
+  if (head.starts_with("\"{") && head_has(head, "traceEvents")) {
+    return "is a trace that was encoded again as a JSON string; decode it with `jq -r .`";
   }
   if (head.starts_with('\x80') && head_has(head, "segments")) {
     return "is a PyTorch memory snapshot, not a timeline; use export_chrome_trace of "
@@ -73,7 +84,11 @@ std::optional<std::string> refusal_by_first_keys(std::string_view head) {
   if (has_keys({"format_version"})) {
     return "is the JSON output of a Stepscope command, not a trace; name the run that it came from";
   }
-  if (has_keys({"type", "globalTid"}) || has_keys({"Type", "GlobalTid"})) {
+  if (head_has(head, "'traceEvents': [")) {
+    return "is a trace printed as a Python dictionary; write it with json.dump";
+  }
+  if (has_keys({"data", "[Unknown]"}) || has_keys({"Type", "globalTid"}) ||
+      has_keys({"VmSystemInformation"})) {
     return "is Nsight Systems' JSON export; export the report with `nsys export --type sqlite`";
   }
   if (head_has(head, "speedscope.app")) return "is a speedscope profile, which has no GPU timeline";

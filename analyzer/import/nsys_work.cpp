@@ -26,8 +26,21 @@ Enum nsys_enum(const std::array<Enum, kCount>& values, int64_t stored) {
   return static_cast<size_t>(stored) < kCount ? values[stored] : Enum::kUnknown;
 }
 
+// For an export that lacks the column copyKind. Managed memory could lie on either side.
+CopyDirection direction_between(int64_t source_kind, int64_t target_kind) {
+  const auto on_host = [](int64_t kind) { return kind == 0 || kind == 1; };
+  const auto on_device = [](int64_t kind) { return kind == 2 || kind == 3 || kind == 5; };
+  if (on_host(source_kind) && on_device(target_kind)) return CopyDirection::kHostToDevice;
+  if (on_device(source_kind) && on_host(target_kind)) return CopyDirection::kDeviceToHost;
+  if (on_device(source_kind) && on_device(target_kind)) return CopyDirection::kDeviceToDevice;
+  return on_host(source_kind) && on_host(target_kind) ? CopyDirection::kHostToHost
+                                                      : CopyDirection::kUnknown;
+}
+
 Transfer nsys_copy(int64_t bytes, int64_t copy_kind, int64_t source_kind, int64_t target_kind) {
-  Transfer copy{cell_or(bytes, kUnknown), nsys_enum(kNsysCopyDirections, copy_kind)};
+  Transfer copy{cell_or(bytes, kUnknown), copy_kind == kNullCell
+                                              ? direction_between(source_kind, target_kind)
+                                              : nsys_enum(kNsysCopyDirections, copy_kind)};
   if (copy.direction != CopyDirection::kUnknown && copy_kind >= kFirstNsysMigrationKind) {
     copy.host_memory = HostMemory::kManaged;
   } else if (copy.direction == CopyDirection::kHostToDevice ||

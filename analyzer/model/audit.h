@@ -8,6 +8,9 @@ namespace stepscope {
 // Drops host events whose start is impossible, and makes instants of those whose end is.
 void repair_host_times(Trace& trace);
 
+// The same for calls whose times are impossible only beside their neighbours'. Needs sorted calls.
+void repair_call_times(Trace& trace);
+
 // For readers, which meet times that are no numbers at all.
 void note_host_events_without_start(Quality& quality, int64_t count);
 void note_host_events_without_end(Quality& quality, int64_t count);

@@ -113,13 +113,18 @@ class LaunchAudit {
   int64_t cut_off_ = 0;
 };
 
-// Finds work that lost its call, is there twice, or outlasts what its stream ran after it.
+// Finds work that lost its call or its direction, is there twice, or outlasts what its stream ran
+// after it.
 class WorkAudit {
  public:
   explicit WorkAudit(Trace& trace) : trace_(&trace), streams_(trace.streams.size()) {}
 
   void run() {
     for (const GpuWork& item : trace_->work) {
+      if (item.kind == WorkKind::kCopy) {
+        without_direction_ +=
+            trace_->transfers[item.detail].direction == CopyDirection::kUnknown ? 1 : 0;
+      }
       if (item.call == kNoIndex) {
         without_launch_ += lost_its_call(item) ? 1 : 0;
       } else if (item.timed) {
@@ -139,6 +144,9 @@ class WorkAudit {
                  "GPU records last until long after later work on their stream has ended; their "
                  "times are counted, but may be too high.",
                  overlong_});
+    quality.set({"copies-without-direction",
+                 "Copies have no direction, so they count as neither to nor from the GPU.",
+                 without_direction_});
   }
 
  private:
@@ -146,6 +154,7 @@ class WorkAudit {
     const GpuWork* previous = nullptr;
     const GpuWork* last_to_end = nullptr;
     int outlasted = 0;
+    bool doubted = false;
   };
 
   bool lost_its_call(const GpuWork& item) {
@@ -162,6 +171,7 @@ class WorkAudit {
   void follow_stream(const GpuWork& item) {
     constexpr int kTooManyOutlasted = 4;
     constexpr int64_t kLongAfterNs = 1'000'000;
+    constexpr int64_t kFarTooLongNs = 1'000'000'000;
     StreamState& stream = streams_[item.stream];
     const GpuWork* const previous = std::exchange(stream.previous, &item);
     if (previous && previous->start_ns == item.start_ns && previous->end_ns == item.end_ns &&
@@ -171,11 +181,16 @@ class WorkAudit {
     if (!stream.last_to_end || item.end_ns > stream.last_to_end->end_ns) {
       stream.last_to_end = &item;
       stream.outlasted = 0;
-    } else if (item.end_ns + kLongAfterNs < stream.last_to_end->end_ns &&
-               !in_graph(*stream.last_to_end) && !in_graph(item) &&
-               ++stream.outlasted == kTooManyOutlasted) {
-      ++overlong_;
+      stream.doubted = false;
+      return;
     }
+    const int64_t excess_ns = stream.last_to_end->end_ns - item.end_ns;
+    if (excess_ns <= kLongAfterNs || stream.doubted || in_graph(*stream.last_to_end) ||
+        in_graph(item)) {
+      return;
+    }
+    stream.doubted = ++stream.outlasted == kTooManyOutlasted || excess_ns > kFarTooLongNs;
+    overlong_ += stream.doubted ? 1 : 0;
   }
 
   bool in_graph(const GpuWork& item) const {
@@ -188,7 +203,28 @@ class WorkAudit {
   int64_t without_launch_ = 0;
   int64_t repeated_ = 0;
   int64_t overlong_ = 0;
+  int64_t without_direction_ = 0;
 };
+
+// A copy of no bytes leaves no record, and neither does a captured one, so only a trace with no
+// copy record at all is suspect.
+int64_t count_copies_without_record(const Trace& trace) {
+  constexpr int64_t kFewestSuspectCalls = 3;
+  if (trace.work.empty() ||
+      std::ranges::find(trace.work, WorkKind::kCopy, &GpuWork::kind) != trace.work.end()) {
+    return 0;
+  }
+  int64_t calls = 0;
+  for (const Call& call : trace.calls) {
+    if (call.kind == CallKind::kCaptureEnd) return 0;
+    calls += call.kind == CallKind::kCopy && call.end_ns < trace.work.back().start_ns ? 1 : 0;
+  }
+  // ROCm runs many copies as kernels.
+  for (const GpuWork& item : trace.work) {
+    calls -= item.call != kNoIndex && trace.calls[item.call].kind == CallKind::kCopy ? 1 : 0;
+  }
+  return calls >= kFewestSuspectCalls ? calls : 0;
+}
 
 std::string_view likely_cause_of_no_work(const Trace& trace) {
   const std::string& tool = trace.capture.tool;
@@ -219,6 +255,9 @@ std::string_view likely_cause_of_no_work(const Trace& trace) {
 void note_missing_records(Trace& trace) {
   LaunchAudit(trace).run();
   WorkAudit(trace).run();
+  trace.quality.set({"copies-without-record",
+                     "Copy calls have no record of their GPU work, so the trace shows no copies.",
+                     count_copies_without_record(trace)});
   if (!trace.work.empty() || trace.quality.has("no-gpu-work")) return;
   trace.quality.add({"no-gpu-work",
                      "The trace has no GPU work. " + std::string(likely_cause_of_no_work(trace)), 1,

@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <limits>
 #include <optional>
+#include <span>
 
 #include "base/units.h"
 #include "model/audit.h"
+#include "model/sort_events.h"
 
 namespace stepscope {
 namespace {
@@ -82,6 +84,46 @@ struct HostRepairs {
   }
 };
 
+// On a clock that starts near 0, only its id can show that a call's 0 means "unknown": ids rise
+// with time on a thread. Needs sorted calls.
+int64_t drop_zeroed_calls(Trace& trace) {
+  const auto zeroed = std::ranges::equal_range(trace.calls, 0, {}, &Call::start_ns);
+  if (zeroed.empty()) return 0;
+  std::vector<int64_t> next_ids(trace.threads.size(), 0);
+  for (const Call& call : std::span(zeroed.end(), trace.calls.end())) {
+    if (next_ids[call.thread] <= 0) next_ids[call.thread] = call.correlation_id;
+  }
+  const auto dropped = std::ranges::remove_if(zeroed, [&](const Call& call) {
+    return next_ids[call.thread] > 0 && call.correlation_id > next_ids[call.thread];
+  });
+  const int64_t count = std::ssize(dropped);
+  trace.calls.erase(dropped.begin(), dropped.end());
+  return count;
+}
+
+// A thread cannot be in a call long after its next call of the same function has returned. Needs
+// sorted calls.
+int64_t shorten_endless_calls(std::vector<Call>& calls) {
+  constexpr int64_t kLongAfterNs = 10'000'000'000;
+  constexpr size_t kMostCallsBetween = 1'000;
+  int64_t shortened = 0;
+  for (size_t index = 0; index < calls.size(); ++index) {
+    Call& call = calls[index];
+    if (call.duration_ns() <= kLongAfterNs) continue;
+    const auto later = std::span(calls).subspan(index + 1);
+    const auto repeats_it = [&](const Call& next) {
+      return next.thread == call.thread && next.name == call.name &&
+             next.end_ns + kLongAfterNs < call.end_ns;
+    };
+    if (std::ranges::none_of(later.first(std::min(later.size(), kMostCallsBetween)), repeats_it)) {
+      continue;
+    }
+    call.end_ns = call.start_ns;
+    ++shortened;
+  }
+  return shortened;
+}
+
 // From the host's first event to its last or, with none, over the starts of the work itself.
 PossibleTimes traced_times(const Trace& trace) {
   PossibleTimes times;
@@ -147,6 +189,13 @@ void repair_host_times(Trace& trace) {
   repairs.repair(trace.stalls, starts);
   note_host_events_without_start(trace.quality, repairs.dropped);
   note_host_events_without_end(trace.quality, repairs.shortened);
+}
+
+void repair_call_times(Trace& trace) {
+  note_host_events_without_start(trace.quality, drop_zeroed_calls(trace));
+  const int64_t shortened = shorten_endless_calls(trace.calls);
+  if (shortened > 0) sort_outer_first(trace.calls);
+  note_host_events_without_end(trace.quality, shortened);
 }
 
 void note_host_events_without_start(Quality& quality, int64_t count) {

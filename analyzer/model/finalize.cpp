@@ -19,6 +19,7 @@ void sort_work(std::vector<GpuWork>& work) {
 void finalize(Trace& trace) {
   repair_host_times(trace);
   sort_outer_first(trace.calls);
+  repair_call_times(trace);
   sort_outer_first(trace.ranges);
   sort_outer_first(trace.overheads);
   sort_outer_first(trace.stalls);

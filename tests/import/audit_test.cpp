@@ -154,6 +154,43 @@ TEST_F(Audit, WorkOnAnotherClockKeepsItsDurations) {
   EXPECT_EQ(notes_of(result), (NoteCounts{{"gpu-clock-offset", 3}}));
 }
 
+TEST_F(Audit, ACallAtZeroIsJudgedByItsId) {
+  run_kernels(4);
+  trace.calls[0].start_ns = 0;
+  trace.calls[2].start_ns = 0;
+  const Trace result = audited();
+  EXPECT_EQ(totals_of(result), (Totals{4, 4 * kMicrosecond}));
+  EXPECT_EQ(notes_of(result),
+            (NoteCounts{{"host-events-without-start", 1}, {"work-without-launch", 1}}));
+  EXPECT_EQ(result.calls.front().start_ns, 0);
+}
+
+TEST_F(Audit, ACallCannotOutlastItsOwnRepeat) {
+  run_kernels(2);
+  trace.calls[0].end_ns += 3'600'000 * kMillisecond;
+  const Trace result = audited();
+  EXPECT_EQ(notes_of(result), (NoteCounts{{"host-events-without-end", 1}}));
+  EXPECT_EQ(result.calls.front().duration_ns(), 0);
+}
+
+TEST_F(Audit, OutlastingOneKernelBySecondsIsDoubtful) {
+  run_kernels(2);
+  trace.work[0].end_ns += 4'295 * kMillisecond;
+  EXPECT_EQ(notes_of(audited()), (NoteCounts{{"doubtful-gpu-times", 1}}));
+}
+
+TEST_F(Audit, LosingEveryCopyIsNoted) {
+  for (int copies = 0; copies < 3; ++copies) call("cudaMemcpyAsync", kCallNs);
+  run_kernels(1);
+  EXPECT_EQ(notes_of(audited()), (NoteCounts{{"copies-without-record", 3}}));
+}
+
+TEST_F(Audit, EmptyCopiesBesideRecordedOnesLoseNothing) {
+  for (int copies = 0; copies < 3; ++copies) call("cudaMemcpyAsync", kCallNs);
+  copy(CopyDirection::kUnknown, 8, kMicrosecond);
+  EXPECT_EQ(notes_of(audited()), (NoteCounts{{"copies-without-direction", 1}}));
+}
+
 TEST_F(Audit, DoubtfulRecordsAreCountedAndNamed) {
   host_work(10 * kMillisecond);
   run_kernels(8);

@@ -99,6 +99,9 @@ TEST(Containers, EncodingsAndLayoutsGiveTheCleanResult) {
       filtered("sed 's/$/\\r/'", clean),
       filtered("tr -d ' \\n'", clean),
       fmt::format("[{},{}]", launch, kernel),
+      fmt::format("[{}]", clean),
+      fmt::format(R"({{"status": "ok", "trace": {}}})", clean),
+      filtered(R"(sed 's/\[64, 2, 1]/["64", 2.0, 1]/')", clean),
       fmt::format("{}\n{}\n", launch, kernel),
       fmt::format(R"({{"name": "x", "traceEvents": [{},{}]}})", kernel, launch)};
   for (const std::string_view encoding : {"UTF-16", "UTF-16LE", "UTF-16BE", "UTF-32", "UTF-32BE"}) {
@@ -176,6 +179,12 @@ TEST(LookAlikes, AreRefusedByName) {
            {R"({"traceEvents":[{"ph":"X","cat":"v8","name":"gc","ts":1,"dur":1}]})",
             "Chrome trace from some other tool"},
            {R"({"stepscope":{"format_version":2},"traceEvents":[]})", "newer Stepscope"},
+           {R"({"data":["[Unknown]","[kernel.kallsyms]"]})", "Nsight Systems' JSON export"},
+           {"data: \"[Unknown]\"\n", "Nsight Systems' text export"},
+           {"U3w[END]NVIDIA Nsight Systems Stream", "QdstrmImporter"},
+           {"\xff\xff\xff\xff table_name", "Arrow file"},
+           {R"("{\"traceEvents\": []}")", "encoded again"},
+           {"{'traceEvents': []}", "Python dictionary"},
            {"PK\3\4rest", "zip archive"},
            {std::string(257, '\0') + "ustar" + clean_trace(1), "tar archive"},
            {"version https://git-lfs.github.com/spec/v1\n", "Git LFS pointer"},

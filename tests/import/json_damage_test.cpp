@@ -25,7 +25,9 @@ TEST(JsonDamage, UnescapedNamesAreKeptAsWritten) {
   for (const std::string name :
        {R"(load("cfg", "v2"))", R"(one " quote)", R"(f({"a": "b", "c": [1]}))", R"(ends in ")",
         R"(C:\Users\new\x.py)", R"(C:\data\)", R"(\u12)", "Library(\"a\", \"b\")\n(1): <module>",
-        "tab\there", R"(x"}, y)", R"(x"})", R"(a", "b)"}) {
+        "tab\there", R"(x"}, y)", R"(x"})", R"(a", "b)", R"({"name": "fwd", "id": 3})",
+        R"(tag={"ts": 5, "dur": 9} end)", R"({"ph": "X", "name": "z"})",
+        R"([{"name": "a"}, {"name": "b"}])"}) {
     for (const int position : {1, 3}) {
       SCOPED_TRACE(name);
       const Trace trace = load_text(trace_with_kernel(position, kernel_event(position, name)));

@@ -108,7 +108,10 @@ TEST_F(NsysExportFile, KnowsEachKindOfCopy) {
   EXPECT_THAT(ask_after(copies, "SELECT direction, host_memory FROM copies ORDER BY start_ns"),
               ElementsAre("h2d|pageable", "d2h|pinned", "d2d|NULL", "p2p|NULL", "NULL|NULL",
                           "h2d|managed"));
-  EXPECT_THAT(notes_in(read_after(copies)), ElementsAre());
+  EXPECT_THAT(notes_in(read_after(copies)), ElementsAre("copies-without-direction 1"));
+  EXPECT_THAT(ask_after(copies + "; ALTER TABLE CUPTI_ACTIVITY_KIND_MEMCPY DROP copyKind",
+                        "SELECT direction FROM copies ORDER BY start_ns LIMIT 3"),
+              ElementsAre("h2d", "d2h", "d2d"));
 }
 
 TEST_F(NsysExportFile, ReadsGraphsWholeAndByNode) {
