@@ -7,18 +7,14 @@ The large traces are one real trace repeated, each copy later in time. They go u
 import argparse
 import gzip
 import json
-import os
 import re
 import shutil
-import statistics
 import subprocess
 import sys
 import tempfile
-import time
-from dataclasses import dataclass
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[2]
+from process_cost import PUBLIC_DATA, ROOT, median_costs
 
 PEER_PROGRAM = """
 import sys
@@ -27,43 +23,6 @@ analysis = TraceAnalysis(trace_dir=sys.argv[1])
 analysis.get_temporal_breakdown(visualize=False)
 analysis.get_gpu_kernel_breakdown(visualize=False)
 """
-
-
-@dataclass
-class Cost:
-    wall_s: float
-    cpu_s: float
-    peak_mb: float
-
-    def __str__(self) -> str:
-        return f"{self.wall_s:7.3f} s wall {self.cpu_s:7.3f} s CPU {self.peak_mb:5.0f} MB"
-
-
-def run_once(command: list[str]) -> Cost:
-    """GNU time starts the command, or our own memory would count towards its peak."""
-    with tempfile.NamedTemporaryFile("r") as peak_kib:
-        before, start = os.times(), time.perf_counter()
-        timed = ["time", "--format=%M", f"--output={peak_kib.name}", *command]
-        result = subprocess.run(timed, capture_output=True, text=True, check=False)
-        wall_s, after = time.perf_counter() - start, os.times()
-        if result.returncode != 0:
-            sys.exit(f"{command[0]} failed:\n{result.stderr}")
-        cpu_s = after.children_user + after.children_system
-        cpu_s -= before.children_user + before.children_system
-        return Cost(wall_s, cpu_s, int(peak_kib.read()) * 1024 / 1e6)
-
-
-def median_costs(commands: list[list[str]], runs: int) -> list[Cost]:
-    """The commands take turns, so that a busy machine slows them alike."""
-    rounds = [[run_once(command) for command in commands] for _ in range(runs)]
-    return [
-        Cost(
-            statistics.median(cost.wall_s for cost in costs),
-            statistics.median(cost.cpu_s for cost in costs),
-            statistics.median(cost.peak_mb for cost in costs),
-        )
-        for costs in zip(*rounds, strict=True)
-    ]
 
 
 def write_repeated(text: bytes, copies: int, path: Path) -> None:
@@ -124,16 +83,16 @@ def measure_scaling(options: argparse.Namespace, folder: Path) -> None:
         )
     print("targets: 200 MB/s, and under 1,000 MB for 2 GB")
     print(
-        f"ten times the events: {costs[1].cpu_s / costs[0].cpu_s:.1f}x CPU time,"
+        f"ten times the events: {costs[1].wall_s / costs[0].wall_s:.1f}x wall,"
+        f" {costs[1].cpu_s / costs[0].cpu_s:.1f}x CPU,"
         f" {costs[1].peak_mb / costs[0].peak_mb:.1f}x memory (target: 12x)"
     )
 
 
 def main() -> None:
-    data = Path(os.environ.get("STEPSCOPE_TEST_DATA", ROOT.parent / "shared"))
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--stepscope", default=str(ROOT / "build/bin/stepscope"))
-    parser.add_argument("--trace", type=Path, default=data / "traces/kineto/hta_diff_control.json.gz")
+    parser.add_argument("--trace", type=Path, default=PUBLIC_DATA / "traces/kineto/hta_diff_control.json.gz")
     parser.add_argument("--peer-python", help="a Python that has HolisticTraceAnalysis installed")
     parser.add_argument("--gigabytes", type=float, default=2, help="size of the largest trace")
     parser.add_argument("--runs", type=int, default=3)
