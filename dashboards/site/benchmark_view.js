@@ -1,7 +1,8 @@
 "use strict";
-/* global NO_SELECTION, Timeline, card, changeMarkers, changeStatus, changeText, currentRoute,
-   detailsFor, el, fill, formatDate, formatDuration, go, kernelTable, loadKernels, metricFormat,
-   selectButton, shortCommit, statusBadge, swatch, table, truncatedTable */
+/* global NO_SELECTION, Timeline, card, causeText, changeMarkers, changeStatus, changeText,
+   currentRoute, detailsFor, el, fill, formatDate, formatDuration, formatNumber, go, kernelTable,
+   loadKernels, metricFormat, selectButton, shortCommit, statusBadge, swatch, table,
+   truncatedTable */
 /* exported BenchmarkView */
 
 function changeList(benchmark, allSeries) {
@@ -23,7 +24,7 @@ function changeList(benchmark, allSeries) {
         benchmark.messages[position]],
       [swatch(series.color), series.label],
       [`${benchmark.site.metrics[metric].label} `, changeText(before, after, worse)],
-      kernel && [el("code", kernel.name), el("div.quiet", kernel.cause)],
+      kernel && [el("code", kernel.name), el("div.quiet", causeText(kernel.cause))],
     ];
   }));
 }
@@ -61,6 +62,19 @@ function comparisonForm(benchmark) {
   return form;
 }
 
+// As shares of the series' first level, so that a fast backend's changes show beside a slow one's.
+function relativeTo(first, { values, levels }) {
+  return {
+    values: values.map((value) => (value === null ? null : value / first)),
+    levels: levels.map((level) =>
+      ({ ...level, value: level.value / first, noise: level.noise / first })),
+  };
+}
+
+function formatRelative(share) {
+  return `${formatNumber(share * 100, 4)}%`;
+}
+
 class BenchmarkView {
   constructor(benchmark) {
     Object.assign(this, { benchmark, title: benchmark.name, shownState: {} });
@@ -68,19 +82,24 @@ class BenchmarkView {
     this.toggles = benchmark.series.map((series) => el("button.toggle", {
       type: "button", title: "Show or hide this series", click: () => this.toggle(series),
     }, swatch(series.color), series.label, statusBadge(series.status)));
+    this.scale = el("button.switch", {
+      type: "button", title: "Draw each series against its own first level",
+      click: () => go({ scale: this.relative ? null : "relative" }, true),
+    }, "Relative");
     this.form = comparisonForm(benchmark);
     this.lead = el("div.charts");
     this.details = el("div");
     this.changes = el("div");
     this.others = el("div.charts.pairs");
+    this.budgets = el("div.charts.pairs");
     this.tables = el("div");
     const distinct = (key) => [...new Set(benchmark.series.map((series) => series[key]))];
     const labels = [...distinct("gpu"), ...distinct("branch")].filter(Boolean).join(" · ");
     this.element = el("div",
       el("p.quiet", el("a", { href: "#" }, "← All benchmarks")),
       el("div.heading", el("h1", benchmark.name), el("span.quiet.grow", labels),
-        el("div.row", this.toggles)),
-      this.timeline.toolbar, this.lead, this.details, this.changes, this.others,
+        el("div.row", this.toggles, this.scale)),
+      this.timeline.toolbar, this.lead, this.details, this.changes, this.others, this.budgets,
       card("Compare two commits", this.form), this.tables);
   }
 
@@ -92,14 +111,18 @@ class BenchmarkView {
 
   metricChart(key, metric) {
     const having = this.shown.filter((series) => series.metrics[key]);
+    const firstLevel = (series) => series.metrics[key].levels[0].value;
+    const relative = this.relative && having.every((series) => firstLevel(series) > 0);
+    const figures = (series) =>
+      (relative ? relativeTo(firstLevel(series), series.metrics[key]) : series.metrics[key]);
     return having.length > 0 && this.timeline.addChart({
-      title: metric.label,
-      format: metricFormat(metric, having[0]),
+      title: relative ? `${metric.label}, against each series' first level` : metric.label,
+      format: relative ? formatRelative : metricFormat(metric, having[0]),
       isCount: metric.is_count,
-      wholeTicks: metric.is_count || metric.is_time,
+      wholeTicks: !relative && (metric.is_count || metric.is_time),
       markers: changeMarkers(this.benchmark, having, key),
       lines: having.map((series) =>
-        ({ series, label: series.label, color: series.color, ...series.metrics[key] })),
+        ({ series, label: series.label, color: series.color, ...figures(series) })),
     });
   }
 
@@ -117,7 +140,8 @@ class BenchmarkView {
     const [lead, ...others] = Object.entries(this.benchmark.site.metrics)
       .map(([key, metric]) => this.metricChart(key, metric)).filter(Boolean);
     fill(this.lead, lead);
-    fill(this.others, others, this.shown.map((series) => this.budgetChart(series)));
+    fill(this.others, others);
+    fill(this.budgets, this.shown.map((series) => this.budgetChart(series)));
   }
 
   // True once after each change of `state`, so that the rest of the page keeps its focus.
@@ -131,7 +155,9 @@ class BenchmarkView {
     const { benchmark } = this;
     this.timeline.update(route);
     this.shown = benchmark.shownSeries(route);
-    if (this.hasChanged("charts", route.getAll("hide"))) {
+    this.relative = route.get("scale") === "relative";
+    if (this.hasChanged("charts", route.getAll("hide"), this.relative)) {
+      this.scale.setAttribute("aria-pressed", this.relative);
       this.toggles.forEach((toggle, index) =>
         toggle.setAttribute("aria-pressed", this.shown.includes(benchmark.series[index])));
       this.redraw();

@@ -4,6 +4,7 @@
 
 const MOST_STACKED_COLUMNS = 250;
 const MOST_DOTS = 120;
+const DOTS = [["circle", 2], ["rectRot", 3.5], ["triangle", 3.5], ["rect", 3.5]];
 
 function meansOfGroups(points, size) {
   const means = [];
@@ -35,8 +36,11 @@ function chartDatasets(spec, [from, to]) {
     const color = themeColor(line.color);
     if (spec.stacked) return stackedDataset(points, color, index);
     const few = points.length <= MOST_DOTS;
+    // Each series has dots of its own shape, which also show where two lines coincide.
+    const [pointStyle, radius] = DOTS[index % DOTS.length];
     return { data: points, borderColor: color, backgroundColor: color, borderJoinStyle: "round",
-      borderWidth: few ? 1.5 : 1, pointRadius: few ? 2 : 0, stepped: spec.isCount && "middle" };
+      borderWidth: few ? 1.5 : 1, pointStyle, pointRadius: few ? radius : 0,
+      stepped: spec.isCount && "middle" };
   });
 }
 
@@ -86,7 +90,7 @@ function commitAxis(benchmark) {
     type: "linear",
     grid: { display: false },
     afterBuildTicks(axis) {
-      const step = Math.ceil((axis.max - axis.min) / Math.max(1, axis.chart.width / 130));
+      const step = Math.ceil((axis.max - axis.min) / Math.max(1, axis.chart.width / 120));
       axis.ticks = [];
       const first = Math.round(axis.min) + Math.floor(step / 2);
       for (let value = first; value < axis.max; value += step) axis.ticks.push({ value });
@@ -100,6 +104,8 @@ function commitAxis(benchmark) {
 }
 
 function valueAxis(spec) {
+  const hasNegatives = spec.lines.some((line) => line.values.some((value) => value < 0));
+  const allZero = spec.lines.every((line) => !line.values.some(Boolean));
   return {
     stacked: Boolean(spec.stacked),
     grid: { color: themeColor("line"), drawBorder: false },
@@ -107,8 +113,8 @@ function valueAxis(spec) {
     afterDataLimits(axis) {
       const least = Math.abs(axis.max) * 0.02 || 1;
       const room = Math.max((axis.max - axis.min) * 0.08, (least - (axis.max - axis.min)) / 2,
-        spec.isCount ? 1 : 0);
-      axis.min = spec.stacked ? 0 : Math.max(axis.min - room, axis.min < 0 ? -Infinity : 0);
+        spec.isCount && spec.wholeTicks ? 1 : 0);
+      axis.min = spec.stacked ? 0 : Math.max(axis.min - room, hasNegatives ? -Infinity : 0);
       axis.max += room;
     },
     afterFit(axis) {
@@ -116,7 +122,8 @@ function valueAxis(spec) {
     },
     ticks: {
       color: themeColor("quiet"), maxTicksLimit: 6, precision: spec.wholeTicks ? 0 : undefined,
-      callback: (value) => spec.format(value, 6),
+      // Above a line of zeros, nanoseconds would only mislead.
+      callback: (value) => (allZero && value !== 0 ? "" : spec.format(value, 6)),
     },
   };
 }

@@ -1,12 +1,13 @@
 "use strict";
-/* global NO_SELECTION, button, changeText, deltaText, el, formatDate, formatDuration, formatNumber,
-   formatPercent, go, kernelLink, metricFormat, shortCommit, statusBadge, table, truncatedTable */
+/* global NO_SELECTION, button, causeText, changeText, deltaText, el, formatDate, formatDuration,
+   formatNumber, formatPercent, go, kernelLink, metricFormat, shortCommit, statusBadge, table,
+   truncatedTable */
 /* exported detailsFor, changeStatus, selectButton */
 
 const METRIC_COLUMNS = [["Per step"], ["Before", ".number"], ["After", ".number"],
   ["Change", ".number"]];
 const KERNEL_COLUMNS = [["Kernel", ".kernel"], ["Before", ".number.wide"],
-  ["After", ".number.wide"], ["Per step", ".number"], ["What changed"]];
+  ["After", ".number.wide"], ["Per step", ".number"], ["What changed", ".remark"]];
 
 function changeStatus(change) {
   if (!change.shifts.some((shift) => shift.worse)) return "improved";
@@ -47,10 +48,10 @@ function blamedKernels(series, cause, kernels) {
     return [
       kernel ? kernelLink(series, kernels, kernel.identity, blamed.name) : el("code", blamed.name),
       formatDuration(blamed.base_ns), formatDuration(blamed.new_ns), deltaText(blamed.delta_ns),
-      blamed.cause];
+      causeText(blamed.cause)];
   });
   return [
-    el("p", cause.explanation),
+    el("p", el("span.quiet", "In a typical run from each side: "), cause.explanation),
     rows.length ? table(KERNEL_COLUMNS, rows) : el("p.quiet", "No single kernel stands out."),
     cause.findings.map((finding) => el("p", el("b", "New finding: "), finding)),
   ];
@@ -70,7 +71,8 @@ function changeDetails(benchmark, series, change, kernels) {
       table(METRIC_COLUMNS, change.shifts.map((shift) => metricCells(benchmark, series, shift))),
       el("div", cause && kernels ? blamedKernels(series, cause, kernels)
         : el("p.quiet", "These results were imported, so their kernels are not known."))),
-    el("p", selectButton(`Compare all of ${shortCommit(id(base))} and ${shortCommit(id(latest))}`,
+    el("p", selectButton(
+      `Compare every kernel of ${shortCommit(id(base))} and ${shortCommit(id(latest))}`,
       { base: id(base), new: id(latest) })));
 }
 

@@ -3,7 +3,7 @@
 
 // Children that are strings become text nodes, so nothing from a history is ever parsed as markup.
 function fill(element, ...children) {
-  element.replaceChildren(...children.flat(2).filter((child) => child || child === 0));
+  element.replaceChildren(...children.flat(Infinity).filter((child) => child || child === 0));
   return element;
 }
 

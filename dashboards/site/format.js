@@ -1,7 +1,7 @@
 "use strict";
 /* global el */
 /* exported formatNumber, formatDuration, formatPercent, formatDate, shortCommit, changeText,
-   deltaText, statusBadge, STATUSES, countOf */
+   deltaText, statusBadge, STATUSES, countOf, causeText */
 
 // Worst first.
 const STATUSES = {
@@ -60,6 +60,11 @@ function changeText(before, after, worse) {
 function deltaText(ns) {
   if (Math.round(ns) === 0) return el("span.quiet", "same");
   return el(`span.${ns > 0 ? "bad" : "good"}`, (ns > 0 ? "+" : "−") + formatDuration(Math.abs(ns)));
+}
+
+// The analyzer writes its arrows for terminals.
+function causeText(cause) {
+  return cause && cause.replaceAll(" -> ", "\u00a0→\u00a0");
 }
 
 function statusBadge(status) {

@@ -1,6 +1,6 @@
 "use strict";
-/* global STATUSES, changeText, countOf, el, fill, formatDate, go, linkTo, metricFormat, seriesKey,
-   shortCommit, sparkline, statusBadge, table */
+/* global STATUSES, causeText, changeText, countOf, el, fill, formatDate, go, linkTo, metricFormat,
+   seriesKey, shortCommit, sparkline, statusBadge, table */
 /* exported OverviewView */
 
 function worstFirst(one, other) {
@@ -16,7 +16,8 @@ function overviewCause(row, fields) {
     el("div.clamp",
       el("a", { href: linkTo({ ...fields, change: commit }) }, el("code", shortCommit(commit))),
       " ", message),
-    kernel && el("div.clamp.quiet", el("code", kernel.name), kernel.cause && `: ${kernel.cause}`),
+    kernel && el("div.clamp.quiet", { title: kernel.cause || kernel.name },
+      el("code", kernel.name), kernel.cause && `: ${causeText(kernel.cause)}`),
   ];
 }
 

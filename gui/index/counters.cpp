@@ -7,12 +7,12 @@ namespace {
 
 constexpr size_t kCounterBlockSize = 16;
 
-template <typename Value, typename DepthOf>
-std::vector<int64_t> block_peaks(const std::vector<Value>& values, DepthOf depth_of) {
+template <typename Value>
+std::vector<int64_t> block_peaks(const std::vector<Value>& values) {
   std::vector<int64_t> peaks((values.size() + kCounterBlockSize - 1) / kCounterBlockSize);
   for (size_t position = 0; position < values.size(); ++position) {
     int64_t& peak = peaks[position / kCounterBlockSize];
-    peak = std::max(peak, depth_of(values[position]));
+    peak = std::max<int64_t>(peak, values[position]);
   }
   return peaks;
 }
@@ -60,13 +60,16 @@ double BusyIndex::share_of(TimeSpan span) const {
          static_cast<double>(std::max<int64_t>(1, span.duration_ns()));
 }
 
-DepthIndex::DepthIndex(std::vector<QueueDepth> changes) : changes_(std::move(changes)) {
-  peaks_.push_back(block_peaks(changes_, [](const QueueDepth& change) { return change.depth; }));
+DepthIndex::DepthIndex(const std::vector<QueueDepth>& changes)
+    : times_ns_(changes.size()), depths_(changes.size()) {
+  std::ranges::transform(changes, times_ns_.begin(), &QueueDepth::time_ns);
+  std::ranges::transform(changes, depths_.begin(), &QueueDepth::depth);
+  peaks_.push_back(block_peaks(depths_));
   while (peaks_.back().size() > 1) {
-    peaks_.push_back(block_peaks(peaks_.back(), [](int64_t peak) { return peak; }));
+    peaks_.push_back(block_peaks(peaks_.back()));
   }
-  for (size_t first = 0; first < changes_.size(); first += kCounterBlockSize) {
-    block_starts_ns_.push_back(changes_[first].time_ns);
+  for (size_t first = 0; first < times_ns_.size(); first += kCounterBlockSize) {
+    block_starts_ns_.push_back(times_ns_[first]);
   }
 }
 
@@ -74,14 +77,14 @@ size_t DepthIndex::changes_until(int64_t time_ns) const {
   const size_t blocks =
       std::ranges::upper_bound(block_starts_ns_, time_ns) - block_starts_ns_.begin();
   size_t count = blocks == 0 ? 0 : (blocks - 1) * kCounterBlockSize;
-  while (count < changes_.size() && changes_[count].time_ns <= time_ns) ++count;
+  while (count < times_ns_.size() && times_ns_[count] <= time_ns) ++count;
   return count;
 }
 
 int64_t DepthIndex::peak_in(TimeSpan span) const {
   size_t first = std::max<size_t>(1, changes_until(span.start_ns)) - 1;
   size_t end = changes_until(std::max(span.start_ns, span.end_ns - 1));
-  int64_t peak = trim_to_blocks(first, end, [&](size_t at) { return changes_[at].depth; });
+  int64_t peak = trim_to_blocks(first, end, [&](size_t at) { return int64_t{depths_[at]}; });
   for (const std::vector<int64_t>& level : peaks_) {
     if (first >= end) break;
     peak = std::max(peak, trim_to_blocks(first, end, [&](size_t at) { return level[at]; }));

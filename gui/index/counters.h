@@ -42,14 +42,15 @@ class BusyIndex {
 // The peak of the launch queue within any span.
 class DepthIndex {
  public:
-  explicit DepthIndex(std::vector<QueueDepth> changes);
+  explicit DepthIndex(const std::vector<QueueDepth>& changes);
 
   int64_t peak_in(TimeSpan span) const;
 
  private:
   size_t changes_until(int64_t time_ns) const;
 
-  std::vector<QueueDepth> changes_;
+  std::vector<int64_t> times_ns_;
+  std::vector<uint32_t> depths_;
   // Each level holds the peaks of blocks of the one below; the first, of blocks of changes.
   std::vector<std::vector<int64_t>> peaks_;
   std::vector<int64_t> block_starts_ns_;

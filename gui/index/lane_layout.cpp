@@ -30,20 +30,21 @@ size_t LaneLayout::rows_when_folded(size_t lane) const {
   return subject.events == EventKind::kRange ? std::min(rows, most_range_rows_) : rows;
 }
 
-int LaneLayout::bottom_of_first(EventKind events) const {
-  const auto found = std::ranges::find_if(placed_, [&](const PlacedLane& placed) {
-    return placed.rows > 0 && (*lanes_)[placed.lane].events == events;
-  });
-  return found == placed_.end() ? 0 : found->top + found->height;
-}
-
-void LaneLayout::squeeze(EventKind events, int height) {
+int LaneLayout::squeeze(int64_t pid, EventKind events, int height) {
   constexpr size_t kFewestRangeRows = 2;
-  most_range_rows_ = kMostRangeRows;
-  place();
-  while (bottom_of_first(events) > height && most_range_rows_ > kFewestRangeRows) {
-    --most_range_rows_;
+  for (most_range_rows_ = kMostRangeRows;; --most_range_rows_) {
     place();
+    const auto first = std::ranges::find(
+        placed_, pid, [&](const PlacedLane& placed) { return (*lanes_)[placed.lane].pid; });
+    const auto last = std::find_if(first, placed_.end(), [&](const PlacedLane& placed) {
+      const Lane& lane = (*lanes_)[placed.lane];
+      return placed.rows > 0 && lane.pid == pid && lane.events == events;
+    });
+    if (last == placed_.end()) return first == placed_.end() ? 0 : first->top;
+    const int least_scroll = last->top + last->height - height;
+    if (least_scroll <= first->top || most_range_rows_ == kFewestRangeRows) {
+      return std::max(first->top, least_scroll);
+    }
   }
 }
 

@@ -1,8 +1,10 @@
 #include "index/look.h"
 
+#include <algorithm>
 #include <array>
 
 #include "analysis/range_name.h"
+#include "index/run.h"
 
 namespace stepscope::gui {
 namespace {
@@ -26,8 +28,8 @@ Paint paint_of_call(CallKind kind) {
   }
 }
 
-Paint paint_of_work(const Run& run, const GpuWork& item) {
-  if (item.is_kernel()) return paint_of(run.catalog.kind_of(item).kernel_class);
+Paint paint_of_work(const KernelCatalog& catalog, const GpuWork& item) {
+  if (item.is_kernel()) return paint_of(catalog.kind_of(item).kernel_class);
   return item.kind == WorkKind::kGraph ? paint_of(KernelClass::kOther) : Paint::kTransfer;
 }
 
@@ -57,22 +59,22 @@ std::string_view label_of_work(const Run& run, const GpuWork& item) {
 
 }  // namespace
 
-Paint paint_of(const Run& run, EventRef event) {
-  const Trace& trace = run.trace;
-  switch (event.kind) {
-    case EventKind::kRange:
-      return static_cast<Paint>(static_cast<size_t>(Paint::kRange) +
-                                trace.ranges[event.index].name % kRangeShades);
-    case EventKind::kCall:
-      return paint_of_call(trace.calls[event.index].kind);
-    case EventKind::kOverhead:
-      return trace.overheads[event.index].kind == OverheadKind::kSpinWait ? Paint::kSpinWait
-                                                                          : Paint::kOverhead;
-    case EventKind::kWork:
-      return paint_of_work(run, trace.work[event.index]);
-    default:
-      return Paint::kSpinWait;
-  }
+EventPaints::EventPaints(const Trace& trace, const KernelCatalog& catalog) {
+  const auto paint_all = [this](EventKind kind, const auto& events, auto paint_of_one) {
+    std::vector<Paint>& paints = by_kind_[static_cast<size_t>(kind)];
+    paints.resize(events.size());
+    std::ranges::transform(events, paints.begin(), paint_of_one);
+  };
+  paint_all(EventKind::kRange, trace.ranges, [](const Range& range) {
+    return static_cast<Paint>(static_cast<size_t>(Paint::kRange) + range.name % kRangeShades);
+  });
+  paint_all(EventKind::kCall, trace.calls,
+            [](const Call& call) { return paint_of_call(call.kind); });
+  paint_all(EventKind::kOverhead, trace.overheads, [](const Overhead& overhead) {
+    return overhead.kind == OverheadKind::kSpinWait ? Paint::kSpinWait : Paint::kOverhead;
+  });
+  paint_all(EventKind::kWork, trace.work,
+            [&](const GpuWork& item) { return paint_of_work(catalog, item); });
 }
 
 std::string_view label_of(const Run& run, EventRef event) {

@@ -1,10 +1,15 @@
 #pragma once
 
+#include <array>
 #include <string_view>
+#include <vector>
 
-#include "index/run.h"
+#include "analysis/kernel_table.h"
+#include "index/lanes.h"
 
 namespace stepscope::gui {
+
+struct Run;
 
 // What a colour stands for. The theme chooses the colour.
 enum class Paint : uint8_t {
@@ -25,17 +30,25 @@ inline Paint paint_of(KernelClass kernel_class) {
   return static_cast<Paint>(kernel_class);
 }
 
-// Both are quick enough to ask for every bar of every frame.
-Paint paint_of(const Run& run, EventRef event);
-std::string_view label_of(const Run& run, EventRef event);
+// A byte for each event. A frame asks for tens of thousands, from all over the trace, and reading
+// them from the events themselves took a third of its time.
+class EventPaints {
+ public:
+  EventPaints() = default;
+  EventPaints(const Trace& trace, const KernelCatalog& catalog);
 
-// Starts to read what paint_of will need.
-inline void prefetch_event(const Run& run, EventRef event) {
-  const Trace& trace = run.trace;
-  if (event.kind == EventKind::kWork) __builtin_prefetch(&trace.work[event.index].detail);
-  if (event.kind == EventKind::kCall) __builtin_prefetch(&trace.calls[event.index].kind);
-  if (event.kind == EventKind::kRange) __builtin_prefetch(&trace.ranges[event.index].name);
-}
+  Paint operator[](EventRef event) const {
+    return event.kind == EventKind::kSpinWait
+               ? Paint::kSpinWait
+               : by_kind_[static_cast<size_t>(event.kind)][event.index];
+  }
+
+ private:
+  std::array<std::vector<Paint>, static_cast<size_t>(EventKind::kSpinWait)> by_kind_;
+};
+
+// Quick enough to ask for every bar of every frame.
+std::string_view label_of(const Run& run, EventRef event);
 
 struct LegendEntry {
   Paint paint;

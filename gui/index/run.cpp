@@ -26,6 +26,17 @@ std::map<Index, std::vector<Track>> index_spins(const std::vector<SpinWait>& spi
   return rows;
 }
 
+std::map<int64_t, DepthIndex> index_queues(const Run& run, const Progress& progress) {
+  malloc_trim(0);  // What loading has freed would otherwise add to the peak.
+  std::map<int64_t, DepthIndex> queues;
+  for (const Lane& lane : run.lanes) {
+    if (lane.kind != LaneKind::kQueue) continue;
+    queues.try_emplace(lane.pid, queue_depth_over_time(run.trace, lane.pid));
+    report_progress(progress, "Analysing", 1);
+  }
+  return queues;
+}
+
 }  // namespace
 
 Run::Run(std::filesystem::path path, Trace events, StepOptions options)
@@ -37,6 +48,7 @@ Run::Run(std::filesystem::path path, Trace events, StepOptions options)
     lanes = build_lanes(trace);
     bounds = bounds_of(lanes);
     catalog = catalog_kernels(trace);
+    paints = EventPaints(trace, catalog);
   });
   steps = find_steps(trace, step_options);
   indexing.get();
@@ -86,16 +98,12 @@ std::shared_ptr<const Run> open_run(const std::filesystem::path& file, const Ste
 
 Figures::Figures(std::shared_ptr<const Run> subject, const Progress& progress)
     : run(std::move(subject)),
+      queue_by_pid(index_queues(*run, progress)),
       analysis(analyze(run->trace, {run->step_options})),
       spans(run->trace, run->catalog, analysis.waits),
       context(run->trace),
       spins_by_thread(index_spins(analysis.waits.spins)) {
-  malloc_trim(0);  // Or what the analysis freed would add to the peak below.
-  for (const Lane& lane : run->lanes) {
-    if (lane.kind != LaneKind::kQueue) continue;
-    report_progress(progress, "Following the launch queue", 1);
-    queue_by_pid.try_emplace(lane.pid, queue_depth_over_time(run->trace, lane.pid));
-  }
+  malloc_trim(0);
 }
 
 }  // namespace stepscope::gui

@@ -9,7 +9,7 @@
 #include "analysis/launch_context.h"
 #include "analysis/span_analyzer.h"
 #include "base/progress.h"
-#include "index/lanes.h"
+#include "index/look.h"
 
 // A run arrives in two stages, so that the first picture does not wait for the analysis. Neither
 // changes once it is made, and threads share them freely.
@@ -37,6 +37,7 @@ struct Run {
   Steps steps;
   KernelCatalog catalog;
   std::vector<Lane> lanes;
+  EventPaints paints;
   TimeSpan bounds;
 };
 
@@ -51,11 +52,11 @@ struct Figures {
   Figures& operator=(const Figures&) = delete;
 
   std::shared_ptr<const Run> run;
+  std::map<int64_t, DepthIndex> queue_by_pid;  // First, as it needs much memory for a moment.
   Analysis analysis;
   SpanAnalyzer spans;
   LaunchContext context;
   std::map<Index, std::vector<Track>> spins_by_thread;
-  std::map<int64_t, DepthIndex> queue_by_pid;
 };
 
 }  // namespace stepscope::gui

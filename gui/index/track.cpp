@@ -34,7 +34,8 @@ void Track::append(Index event) {
   }
   events_.push_back(event);
   blocks_.back().span.end_ns = span.end_ns;
-  if (span.duration_ns() > tree_.back().duration_ns) tree_.back() = {span.duration_ns(), position};
+  if (span.duration_ns() > tree_.back().duration_ns)
+    tree_.back() = {span.duration_ns(), position, event};
   busy_ns_ += span.duration_ns();
 }
 
@@ -75,7 +76,7 @@ Bar Track::bar_of_blocks(size_t first, size_t end) const {
   return {{blocks_[first].span.start_ns, blocks_[end - 1].span.end_ns},
           busy_by_end_ns - blocks_[first].busy_before_ns,
           longest.duration_ns,
-          events_[longest.position],
+          longest.event,
           static_cast<Index>(std::min(size(), end * kBlockSize) - first * kBlockSize)};
 }
 

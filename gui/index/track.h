@@ -59,6 +59,7 @@ class Track {
   struct Longest {
     int64_t duration_ns = -1;
     Index position = 0;
+    Index event = kNoIndex;
   };
 
   static Longest longer_of(Longest one, Longest other);

@@ -125,7 +125,7 @@ FindingsPanel::FindingsPanel(ViewState& state) : state_(state) {
                                          '\n' + item->data(kMoreRole).toString());
     }
   });
-  connect(this, &QListWidget::itemSelectionChanged, this, [this] { scheduleDelayedItemsLayout(); });
+  connect(this, &QListWidget::itemSelectionChanged, this, &QListWidget::doItemsLayout);
   connect(this, &QListWidget::itemPressed, this, &FindingsPanel::show_evidence);
   connect(this, &QListWidget::itemActivated, this, &FindingsPanel::show_evidence);
   connect(&state, &ViewState::figures_changed, this, &FindingsPanel::refresh);
@@ -158,6 +158,7 @@ void FindingsPanel::refresh() {
   }
   if (analysis.findings.empty())
     addItem(finding_item("No findings", {}, "No rule found time to win."));
+  doItemsLayout();  // Left to itself, the list may stay blank for a tenth of a second.
 }
 
 void FindingsPanel::show_evidence(const QListWidgetItem* item) {

@@ -50,6 +50,9 @@ LaneView::LaneView(ViewState& state, size_t side, QWidget* parent)
   connect(&scroll_bar_, &QScrollBar::valueChanged, this, qOverload<>(&QWidget::update));
   connect(&scroll_bar_, &QScrollBar::actionTriggered, this, [this] { opening_ = false; });
   connect(&state, &ViewState::runs_changed, this, &LaneView::take_run);
+  connect(&state, &ViewState::step_changed, this, [this] {
+    if (layout_ && this->side().run->pid_of_step(this->side().step) != shown_pid_) follow_process();
+  });
   connect(&state, &ViewState::selection_changed, this, &LaneView::take_selection);
   connect(&state, &ViewState::event_revealed, this, [this] {
     const Selection& selection = this->state().selection();
@@ -68,8 +71,12 @@ void LaneView::take_run() {
   layout_.reset();
   if (side_ >= state().sides().size()) return;
   layout_.emplace(side().run->lanes, fontMetrics().height());
+  follow_process();
+}
+
+void LaneView::follow_process() {
+  shown_pid_ = side().run->pid_of_step(side().step);
   opening_ = true;
-  scroll_bar_.setValue(0);
   fit_scroll_bar();
 }
 
@@ -99,11 +106,11 @@ void LaneView::fit_scroll_bar() {
   if (!layout_) return;
   // With two runs, the ribbons show the kernels already.
   const EventKind wanted = state().is_comparing() ? EventKind::kCall : EventKind::kWork;
-  if (opening_) layout_->squeeze(wanted, height());
+  const int top = opening_ ? layout_->squeeze(shown_pid_, wanted, height()) : scroll_bar_.value();
   scroll_bar_.setRange(0, std::max(0, layout_->height() - height()));
   scroll_bar_.setPageStep(height());
   scroll_bar_.setVisible(scroll_bar_.maximum() > 0);
-  if (opening_) scroll_bar_.setValue(layout_->bottom_of_first(wanted) - height());
+  scroll_bar_.setValue(top);
   update();
 }
 

@@ -35,6 +35,7 @@ class LaneView : public TimeCanvas {
   const DepthIndex* depth_of(const Lane& lane) const;
 
   void take_run();
+  void follow_process();
   void take_selection();
   void fit_scroll_bar();
   void scroll_to(RowRef row);
@@ -50,7 +51,8 @@ class LaneView : public TimeCanvas {
   LabelBatch labels_;
   std::optional<LaneLayout> layout_;  // Empty while this side has no run.
   Launch launch_;                     // Of the selected event.
-  bool opening_ = false;              // Nobody has scrolled yet, so keep the GPU in view.
+  int64_t shown_pid_ = 0;
+  bool opening_ = false;  // Nobody has scrolled yet, so keep the GPU in view.
 };
 
 }  // namespace stepscope::gui

@@ -119,6 +119,12 @@ void MainWindow::choose_runs() {
   workspace_.open(files);
 }
 
+void MainWindow::choose_folder() {
+  const QString folder = QFileDialog::getExistingDirectory(
+      this, "Open a folder with a run for each rank", last_folder());
+  if (!folder.isEmpty()) workspace_.open({path_of(folder)});
+}
+
 void MainWindow::choose_run_to_compare() {
   const QString file =
       QFileDialog::getOpenFileName(this, "Compare with", last_folder(), kRunFilters);

@@ -21,6 +21,7 @@ class MainWindow : public QMainWindow {
   SearchBox& search() const { return *search_; }
 
   void choose_runs();
+  void choose_folder();
   void choose_run_to_compare();
   void open_recent(const QString& file);
   void save_screenshot();

@@ -73,6 +73,7 @@ void MenuBuilder::add_file_menu(QMenu& menu) {
   MainWindow* const window = &window_;
   Workspace* const workspace = &workspace_;
   show_on_toolbar(add(menu, "&Open…", {"Ctrl+O"}, 0, [=] { window->choose_runs(); }));
+  add(menu, "Open &Folder of Ranks…", {}, 0, [=] { window->choose_folder(); });
   add_recent_menu(*menu.addMenu("Open &Recent"));
   show_on_toolbar(
       add(menu, "&Compare With…", {"Ctrl+Shift+O"}, 1, [=] { window->choose_run_to_compare(); }),

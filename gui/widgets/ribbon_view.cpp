@@ -218,17 +218,17 @@ void RibbonView::index_matches() {
 void RibbonView::paint_names(QPainter& painter, size_t side) {
   const TimeScale scale = scale_of(side);
   const TimeSpan window = scale.window();
-  const int64_t shortest_ns = scale.ns_in(kThinnestRibbon);
+  const int64_t shortest_ns = scale.ns_in(2 * fontMetrics().height());
   const QRect row = name_row(side);
   int64_t named_until_ns = INT64_MIN;
   for (const Ribbon& ribbon : state().placement()->ribbons) {
     const std::optional<TimeSpan>& hull = ribbon.hull[side];
-    if (!hull || hull->duration_ns() < shortest_ns || hull->start_ns < named_until_ns ||
-        overlap_ns(*hull, window) == 0) {
+    const bool chosen = state().selection().groups.contains(ribbon.group);
+    if (!hull || (hull->duration_ns() < shortest_ns && !chosen) ||
+        hull->start_ns < named_until_ns || overlap_ns(*hull, window) == 0) {
       continue;
     }
     named_until_ns = hull->end_ns;
-    const bool chosen = state().selection().groups.contains(ribbon.group);
     const QColor colour =
         chosen ? theme().accent : QColor(mix(theme().canvas.rgb(), theme().line.rgb(), 150));
     const QRectF box = box_of(*hull, scale, row.top(), row.height()).adjusted(0, 0, -1, 0) & row;
@@ -289,11 +289,13 @@ void RibbonView::paint_ribbons(QPainter& painter) {
 
 // Threads would only blur into each other, so neighbours are tied into bundles.
 void RibbonView::blend_unchosen(const Both<TimeScale>& scale, double opacity) {
+  // Where they run nearly flat, only their shades tell neighbours apart.
+  auto next_shade = [&, pale = true]() mutable { return (pale = !pale) ? 0.7 * opacity : opacity; };
   RibbonShape bundle;
   const Ribbon* longest = nullptr;
   const auto finish_bundle = [&] {
     if (!longest) return;
-    blend_ribbon(image_, parted(bundle), devicePixelRatioF(), colour_of(*longest), opacity * 0.8);
+    blend_ribbon(image_, parted(bundle), devicePixelRatioF(), colour_of(*longest), next_shade());
     longest = nullptr;
   };
   for (const Ribbon& ribbon : state().placement()->ribbons) {
@@ -303,7 +305,7 @@ void RibbonView::blend_unchosen(const Both<TimeScale>& scale, double opacity) {
     const bool matched = ribbon.hull[0] && ribbon.hull[1];
     if (widest_end_of(shape) >= (matched ? kThinnestRibbon : 2)) {
       finish_bundle();
-      blend(ribbon, scale, opacity);
+      blend(ribbon, scale, next_shade());
     } else if (matched) {
       if (widest_end_of(bundled(bundle, shape)) > 2 * kThinnestRibbon) finish_bundle();
       bundle = longest ? bundled(bundle, shape) : shape;
@@ -314,7 +316,7 @@ void RibbonView::blend_unchosen(const Both<TimeScale>& scale, double opacity) {
 }
 
 QRgb RibbonView::colour_of(size_t side, Index work) const {
-  return theme().colour_of(paint_of(*state().sides()[side].run, {EventKind::kWork, work})).rgb();
+  return theme().colour_of(state().sides()[side].run->paints[{EventKind::kWork, work}]).rgb();
 }
 
 // That of its longest kernel.
@@ -332,7 +334,7 @@ void RibbonView::blend(const Ribbon& ribbon, const Both<TimeScale>& scale, doubl
   const double ratio = devicePixelRatioF();
   if (ribbon.strands.empty() ||
       widest_end_of(whole) < kThinnestRibbon * static_cast<double>(ribbon.strands.size())) {
-    blend_ribbon(image_, parted(whole), ratio, colour_of(ribbon), opacity * 0.8);
+    blend_ribbon(image_, parted(whole), ratio, colour_of(ribbon), opacity);
     return;
   }
   if (ribbon.strands.size() > 1 && !state().hides_idle_time()) {

@@ -55,11 +55,12 @@ void RowPainter::add(const Track& track, const EventAt& event_at, Layer layer) {
   if (layer == Layer::kPlain) mark_standouts(bars);
   priorities_.assign(line_.width(), -1);
   if (layer == Layer::kInside && rim_.isNull()) rim_ = line_;
-  // Each colour is in a far corner of memory, and a loop of its own lets those reads overlap.
-  for (const Bar& bar : bars) prefetch_event(run_, event_at(bar.longest));
-  for (const Bar& bar : bars) {
-    const EventRef event = event_at(bar.longest);
-    add_bar(bar, event, paint_of(run_, event), layer);
+  // In a loop of their own, these scattered reads overlap.
+  paints_.resize(bars.size());
+  for (size_t bar = 0; bar < bars.size(); ++bar)
+    paints_[bar] = run_.paints[event_at(bars[bar].longest)];
+  for (size_t bar = 0; bar < bars.size(); ++bar) {
+    add_bar(bars[bar], event_at(bars[bar].longest), paints_[bar], layer);
   }
 }
 

@@ -4,6 +4,7 @@
 #include <QPainter>
 #include <functional>
 
+#include "index/run.h"
 #include "index/viewport.h"
 #include "widgets/label_batch.h"
 #include "widgets/theme.h"
@@ -56,6 +57,7 @@ class RowPainter {
   QImage rim_;
   std::vector<int64_t> priorities_;  // Where two bars share a pixel, the longer event keeps it.
   std::vector<Label> labels_;        // By position.
+  std::vector<Paint> paints_;
   std::vector<int> standouts_;
   QRect row_;
   int drawn_left_ = 0;

@@ -12,7 +12,6 @@ namespace stepscope::gui {
 SearchBox::SearchBox(Workspace& workspace) : workspace_(workspace), count_(plain_label()) {
   words_->setObjectName("search");
   words_->setPlaceholderText("Find kernels (Ctrl+F)");
-  words_->setClearButtonEnabled(true);
   words_->setFixedWidth(20 * fontMetrics().height());
   count_->setObjectName("match count");
   count_->setForegroundRole(QPalette::PlaceholderText);
@@ -25,6 +24,8 @@ SearchBox::SearchBox(Workspace& workspace) : workspace_(workspace), count_(plain
 
   ViewState& state = workspace.state();
   connect(words_, &QLineEdit::textChanged, &workspace, &Workspace::search);
+  // Only once someone types: it fades in, and a screenshot would catch it halfway.
+  connect(words_, &QLineEdit::textEdited, this, [this] { words_->setClearButtonEnabled(true); });
   connect(words_, &QLineEdit::returnPressed, this, [this, &state] {
     wants_first_ = workspace_.is_matching();
     if (!wants_first_)

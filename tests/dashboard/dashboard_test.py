@@ -31,6 +31,7 @@ class DashboardTest(unittest.TestCase):
         local = ("file:", "data:", "about:")
         self.assertEqual([url for url in self.browser.requests if not url.startswith(local)], [])
         self.assertEqual(self.browser.texts("img"), [], "a name was parsed as markup")
+        self.assertNotRegex(self.browser.texts("body")[0], r"\[object |undefined|NaN|null")
 
     def route(self) -> dict[str, str]:
         return dict(parse_qsl(urlsplit(self.browser.evaluate("location.href")).fragment))
@@ -40,7 +41,7 @@ class DashboardTest(unittest.TestCase):
         browser.open(self.url)
         self.assertEqual(browser.texts("td .badge"), ["Regressed", "Improved", "Steady"])
         self.assertEqual(browser.texts("a.name"), ["bert", HOSTILE, "bert"])
-        self.assertIn("softmax_rows: registers 32 -> 96", browser.texts("tbody tr")[0])
+        self.assertIn("softmax_rows: registers 32 → 96", browser.texts("tbody tr")[0])
         self.assertIn("+9.1%", browser.texts("tbody tr")[0])
         browser.click("input")
         browser.press(*"img")
@@ -58,7 +59,7 @@ class DashboardTest(unittest.TestCase):
         self.assertEqual(browser.texts(".chart h2"), charts + budgets)
         browser.click(".marker")
         details = browser.texts(".details")[0]
-        for text in [HOSTILE, "softmax_rows 1 ms 1.6 ms +600 µs registers 32 -> 96"]:
+        for text in [HOSTILE, "softmax_rows 1 ms 1.6 ms +600 µs registers 32 → 96"]:
             self.assertIn(text, details)
         link = browser.evaluate("document.querySelector('.details a.commit').href")
         self.assertEqual(link, f"{REPOSITORY}/commit/c08")
@@ -105,12 +106,24 @@ class DashboardTest(unittest.TestCase):
         browser.click(".toolbar button", "All")
         self.assertEqual(browser.evaluate(counts), [14])
 
+    def test_axes_stop_at_zero_and_can_be_relative(self) -> None:
+        browser = self.browser
+        browser.open(self.url + "#benchmark=bert")
+        browser.place_of(".chart:nth-child(3) .plot")
+        browser.settle()
+        spin_wait = "Chart.getChart(document.querySelectorAll('canvas')[3])"
+        self.assertEqual(browser.evaluate(f"{spin_wait}.scales.y.min"), 0)
+        browser.click(".switch")
+        browser.open(browser.evaluate("location.href"))
+        last = browser.evaluate(f"{LEAD_CHART}.data.datasets.map(line => line.data[13].y)")
+        self.assertEqual([round(share, 2) for share in last], [1.09, 1])
+
     def test_the_keyboard_reaches_a_change_point(self) -> None:
         browser = self.browser
         browser.open(self.url)
         browser.press("Tab", "Tab", "Tab", "Tab", "Enter")
         self.assertEqual(browser.texts("h1"), ["bert"])
-        browser.press(*["Tab"] * 9, "Home", *["ArrowRight"] * 8)
+        browser.press(*["Tab"] * 10, "Home", *["ArrowRight"] * 8)
         self.assertIn("c08 2024-03-09", browser.texts(".readout")[0])
         browser.press("Enter", "+")
         self.assertEqual([self.route()["change"], self.route()["from"]], ["c08", "c04"])

@@ -12,6 +12,9 @@ COMMITS = 14
 REGRESSION = 8  # From here the fused softmax takes 1.6 ms, not 1.
 RENUMBERING = 3  # Here the two pointwise kernels become numbers 2 and 3, not 1 and 2.
 
+# Microseconds added to the product at each commit. They cancel out within either level.
+JITTER = [-3, 9, 3, -9, 6, -12, -6, 12, 2, -10, -2, 10, 5, -5]
+
 Kernel = tuple[str, int, int, int]  # Name, microseconds, registers and blocks.
 
 
@@ -41,11 +44,11 @@ def trace_events(kernels: list[Kernel]) -> list[dict[str, Any]]:
     return events
 
 
-def kernels_at(commit: int, backend: str, noise: random.Random) -> list[Kernel]:
+def kernels_at(commit: int, backend: str) -> list[Kernel]:
     slow = backend == "fused" and commit >= REGRESSION
     first = 2 if commit >= RENUMBERING else 1
     return [
-        ("sm90_xmma_gemm", 4000 + noise.randint(-15, 15), 128, 132),
+        ("sm90_xmma_gemm", 4000 + JITTER[commit], 128, 132),
         ("softmax_rows", 1600 if slow else 1000, 96 if slow else 32, 4096),
         (f"triton_poi_fused_add_{first}", 300, 16, 2048),
         (f"triton_poi_fused_add_{first + 1}", 700, 24, 8192),
@@ -61,7 +64,7 @@ def build_site(stepscope: str, folder: Path) -> Path:
     device = {"id": 0, "name": "Made-up GPU", "computeMajor": 9, "computeMinor": 0, "numSms": 132}
     for commit in range(COMMITS):
         for backend in ["fused", "unfused"]:
-            events = trace_events(kernels_at(commit, backend, noise))
+            events = trace_events(kernels_at(commit, backend))
             trace = {"schemaVersion": 1, "deviceProperties": [device], "traceEvents": events}
             (folder / "trace.json").write_text(json.dumps(trace))
             labels = {
