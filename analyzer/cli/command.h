@@ -22,7 +22,7 @@ struct Argument {
   std::string names;  // "-o,--output", or "RUN" for a positional argument.
   Target target;      // A list makes an option repeatable, and a positional argument take the rest.
   std::string help;   // Empty hides it.
-  std::string value_name;  // "FILE"
+  std::string value_name;  // "FILE", or "FILE..." for an option that takes several at once.
   bool required = false;
   std::vector<std::string> choices;
 };

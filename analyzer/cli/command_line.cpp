@@ -28,7 +28,8 @@ template <typename Value>
 CLI::Option* declare_target(CLI::App& parser, const Argument& argument, Value* value) {
   CLI::Option* option = parser.add_option(argument.names, *value, argument.help);
   // One value for each use, or a repeatable option would swallow the positional arguments.
-  if (argument.names.starts_with('-')) option->allow_extra_args(false);
+  if (argument.names.starts_with('-') && !argument.value_name.ends_with("..."))
+    option->allow_extra_args(false);
   return option;
 }
 
