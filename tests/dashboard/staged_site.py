@@ -56,17 +56,19 @@ def kernels_at(commit: int, backend: str) -> list[Kernel]:
     ]
 
 
+def write_trace(file: Path, kernels: list[Kernel]) -> None:
+    device = {"id": 0, "name": "Made-up GPU", "computeMajor": 9, "computeMinor": 0, "numSms": 132}
+    trace = {"schemaVersion": 1, "deviceProperties": [device], "traceEvents": trace_events(kernels)}
+    file.write_text(json.dumps(trace))
+
+
 def build_site(stepscope: str, folder: Path) -> Path:
     def run(*words: str) -> None:
         subprocess.run([stepscope, *words], cwd=folder, check=True, stdout=subprocess.DEVNULL)
 
-    noise = random.Random(1)
-    device = {"id": 0, "name": "Made-up GPU", "computeMajor": 9, "computeMinor": 0, "numSms": 132}
     for commit in range(COMMITS):
         for backend in ["fused", "unfused"]:
-            events = trace_events(kernels_at(commit, backend))
-            trace = {"schemaVersion": 1, "deviceProperties": [device], "traceEvents": events}
-            (folder / "trace.json").write_text(json.dumps(trace))
+            write_trace(folder / "trace.json", kernels_at(commit, backend))
             labels = {
                 "name": "bert",
                 "backend": backend,
@@ -79,6 +81,7 @@ def build_site(stepscope: str, folder: Path) -> Path:
             flags = [f"--{flag}={value}" for flag, value in labels.items()]
             run("track", "add", "history.db", "trace.json", *flags)
 
+    noise = random.Random(1)
     rows = [
         f"r{row},{1_700_000_000 + row * 86_400},{noise.gauss(50 if row < 150 else 40, 1):.2f}\n"
         for row in range(200)
