@@ -14,6 +14,7 @@ namespace stepscope::runtime {
 namespace {
 
 constexpr size_t kCublasWorkspaceBytes = size_t{32} << 20;
+constexpr size_t kPrivateWorkspaceBytes = 1024;
 
 using LtLayout = Owned<cublasLtMatrixLayout_t, cublasLtMatrixLayoutDestroy>;
 
@@ -69,7 +70,7 @@ struct PreparedProduct {
   LtLayout a;
   LtLayout b;
   LtLayout output;
-  cublasLtMatmulAlgo_t algorithm{};
+  cublasLtMatmulHeuristicResult_t choice{};
 };
 
 LtLayout make_layout(const StoredMatrix& matrix, int32_t batches) {
@@ -83,8 +84,8 @@ LtLayout make_layout(const StoredMatrix& matrix, int32_t batches) {
   return layout;
 }
 
-cublasLtMatmulAlgo_t choose_algorithm(cublasLtHandle_t handle, const ProductShape& shape,
-                                      const PreparedProduct& product) {
+cublasLtMatmulHeuristicResult_t choose_algorithm(cublasLtHandle_t handle, const ProductShape& shape,
+                                                 const PreparedProduct& product) {
   cublasLtMatmulPreference_t created = nullptr;
   check_cublas(cublasLtMatmulPreferenceCreate(&created));
   const Owned<cublasLtMatmulPreference_t, cublasLtMatmulPreferenceDestroy> preference(created);
@@ -105,7 +106,7 @@ cublasLtMatmulAlgo_t choose_algorithm(cublasLtHandle_t handle, const ProductShap
       handle, product.description.get(), product.a.get(), product.b.get(), product.output.get(),
       product.output.get(), preference.get(), 1, &best, &found));
   if (found == 0) check_cublas(CUBLAS_STATUS_NOT_SUPPORTED);
-  return best.algo;
+  return best;
 }
 
 PreparedProduct prepare_product(cublasLtHandle_t handle, const ProductShape& shape,
@@ -125,7 +126,7 @@ PreparedProduct prepare_product(cublasLtHandle_t handle, const ProductShape& sha
     describe(CUBLASLT_MATMUL_DESC_EPILOGUE, CUBLASLT_EPILOGUE_BIAS);
     describe(CUBLASLT_MATMUL_DESC_BIAS_POINTER, bias);
   }
-  product.algorithm = choose_algorithm(handle, shape, product);
+  product.choice = choose_algorithm(handle, shape, product);
   return product;
 }
 
@@ -135,6 +136,17 @@ struct Cublas::State {
   Owned<cublasLtHandle_t, cublasLtDestroy> handle;
   DeviceMemory workspace = allocate_on_device(kCublasWorkspaceBytes);
   std::map<ProductShape, PreparedProduct> products;
+  std::span<std::byte> unused_arena;
+
+  std::span<std::byte> workspace_for(const PreparedProduct& product) {
+    if (product.choice.workspaceSize > kPrivateWorkspaceBytes ||
+        unused_arena.size() < kPrivateWorkspaceBytes) {
+      return {static_cast<std::byte*>(workspace.get()), kCublasWorkspaceBytes};
+    }
+    const std::span<std::byte> piece = unused_arena.first(kPrivateWorkspaceBytes);
+    unused_arena = unused_arena.subspan(kPrivateWorkspaceBytes);
+    return piece;
+  }
 };
 
 Cublas::Cublas() : state_(std::make_unique<State>()) {
@@ -144,6 +156,10 @@ Cublas::Cublas() : state_(std::make_unique<State>()) {
 }
 
 Cublas::~Cublas() = default;
+
+void Cublas::take_small_workspaces_from(std::span<std::byte> arena) {
+  state_->unused_arena = arena;
+}
 
 void Cublas::launch(const Matmul<Bf16>& op, Stream stream) {
   const ProductShape shape{.a = {op.right, op.k, op.n},
@@ -163,11 +179,11 @@ void Cublas::launch(const Matmul<Bf16>& op, Stream stream) {
   const float alpha = 1;
   const float beta = op.accumulate ? 1 : 0;
   void* output = op.wide_output ? static_cast<void*>(op.wide_output) : op.output.data;
+  const std::span<std::byte> workspace = state_->workspace_for(product);
   check_cublas(cublasLtMatmul(state_->handle.get(), product.description.get(), &alpha,
                               op.right.data, product.a.get(), op.left.data, product.b.get(), &beta,
                               output, product.output.get(), output, product.output.get(),
-                              &product.algorithm, state_->workspace.get(), kCublasWorkspaceBytes,
-                              stream));
+                              &product.choice.algo, workspace.data(), workspace.size(), stream));
 }
 
 }  // namespace stepscope::runtime

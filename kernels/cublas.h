@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <span>
 
 #include "kernels/matmul.h"
 
@@ -14,6 +15,9 @@ class Cublas {
   ~Cublas();
 
   // All products share one workspace, so they must share one stream.
+  // From now on, while the arena lasts, each launch that needs little workspace has its own.
+  void take_small_workspaces_from(std::span<std::byte> arena);
+
   void launch(const Matmul<Bf16>& op, Stream stream);
 
  private:

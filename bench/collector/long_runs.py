@@ -22,19 +22,19 @@ from collector_cost import Tool, Worker
 MILLION_LAUNCHES = ["repeat:1000", "launch:1000", "sync", "end"]
 
 
+def output_of(command: list[str]) -> str:
+    return subprocess.run(command, capture_output=True, text=True, check=True).stdout
+
+
 class Bench:
     def __init__(self, build: Path, folder: Path) -> None:
         self.build = build
         self.recording = folder / "run.db"
         self.record = [str(build / "bin/stepscope"), "record", "-f", "-o", str(self.recording)]
 
-    def output_of(self, command: list[str], recorded: bool) -> str:
-        prefix = [*self.record, "--"] if recorded else []
-        return subprocess.run(prefix + command, capture_output=True, text=True, check=True).stdout
-
     def scenario(self, actions: list[str], recorded: bool = True) -> dict[str, int]:
         command = [str(self.build / "tests/bin/scenario_runtime"), "start", *actions]
-        lines = self.output_of(command, recorded).splitlines()
+        lines = output_of([*self.record, "--", *command] if recorded else command).splitlines()
         return {name: int(value) for name, value in map(str.split, lines)}
 
     def query(self, sql: str) -> list[tuple[int, ...]]:
@@ -92,14 +92,24 @@ class Bench:
         )
 
     def training(self) -> None:
-        for backend in ("fused", "graph"):
-            options = f"--backend {backend} --model large --batch 64 --steps 16 --json".split()
-            steps_ms: dict[bool, list[float]] = {False: [], True: []}
-            for recorded in (False, True, True, False):
-                output = self.output_of([str(self.build / "bin/stepscope-train"), *options], recorded)
-                steps_ms[recorded].append(round(json.loads(output)["median_step_ns"] / 1e6, 2))
-            change = sum(steps_ms[True]) / sum(steps_ms[False]) - 1
-            print(f"{backend}, ms: bare {steps_ms[False]}, recorded {steps_ms[True]}: {change:+.2%}")
+        for backend, batch, graphs in [
+            ("fused", 64, "nodes"),
+            ("fused", 256, "nodes"),
+            ("graph", 64, "nodes"),
+            ("graph", 64, "whole"),
+        ]:
+            job = f"--backend {backend} --model large --batch {batch} --steps 14 --json"
+            train = [str(self.build / "bin/stepscope-train"), *job.split()]
+            recorded = [*self.record, "--graphs", graphs, "--", *train]
+            steps_ms = [
+                round(json.loads(output_of(command))["median_step_ns"] / 1e6, 2)
+                for command in (train, recorded, recorded, train)
+            ]
+            bare_ms, recorded_ms = steps_ms[::3], steps_ms[1:3]
+            print(
+                f"{backend}, batch {batch}, graphs {graphs}: bare {bare_ms} ms, "
+                f"recorded {recorded_ms} ms, {sum(recorded_ms) / sum(bare_ms) - 1:+.2%}"
+            )
 
 
 def main() -> None:
