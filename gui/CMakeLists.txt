@@ -19,6 +19,10 @@ add_library(stepscope_viewer STATIC ${viewer_sources} ${moc_sources})
 target_link_libraries(stepscope_viewer PUBLIC stepscope_timeline Qt6::Widgets)
 # A frame's time goes to the index and to Qt itself, so more would only slow the build.
 target_compile_options(stepscope_viewer PRIVATE $<$<CONFIG:Release>:-O1>)
+# The exception is this file's loops over pixels, which need vectorising.
+set_source_files_properties(
+  widgets/ribbon_image.cpp PROPERTIES COMPILE_OPTIONS "$<$<CONFIG:Release>:-O3;-fno-trapping-math>"
+                                      SKIP_UNITY_BUILD_INCLUSION ON SKIP_PRECOMPILE_HEADERS ON)
 if(NOT STEPSCOPE_UNITY)
   target_precompile_headers(
     stepscope_viewer PRIVATE <QAction> <QApplication> <QBoxLayout> <QLabel> <QListWidget> <QMainWindow>

@@ -95,6 +95,9 @@ void time_all_frames(MainWindow& window) {
   settle();
   time_frames("Timeline alone", state, extent);
   if (state.is_comparing()) {
+    state.set_shows_lanes(true);
+    settle();
+    time_frames("With lanes", state, extent);
     state.set_hides_idle_time(true);
     settle();
     time_frames("Idle time hidden", state, shifted(state.placement()->bounds[0], -side.origin_ns));

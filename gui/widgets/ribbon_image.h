@@ -1,6 +1,8 @@
 #pragma once
 
 #include <QImage>
+#include <utility>
+#include <vector>
 
 namespace stepscope::gui {
 
@@ -18,9 +20,14 @@ struct RibbonShape {
   std::pair<double, double> edges_at(double depth) const;
 };
 
-// Blends an antialiased ribbon into an RGB32 image, `pixel_ratio` pixels to the shape's unit. A
-// step has a thousand ribbons, and QPainter takes ten times as long over each.
-void blend_ribbon(QImage& image, const RibbonShape& shape, double pixel_ratio, QRgb colour,
-                  double opacity);
+struct PaintedRibbon {
+  RibbonShape shape;
+  QRgb colour = 0;
+  double opacity = 1;
+};
+
+// Fills an RGB32 image with antialiased ribbons, the first at the back. A step has a thousand
+// ribbons, and QPainter takes ten times as long over each.
+void paint_ribbon_image(QImage& image, QRgb background, const std::vector<PaintedRibbon>& ribbons);
 
 }  // namespace stepscope::gui

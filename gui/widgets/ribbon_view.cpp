@@ -8,50 +8,12 @@
 
 #include "base/units.h"
 #include "models/text.h"
+#include "widgets/ribbon_weave.h"
 
 namespace stepscope::gui {
 namespace {
 
 constexpr int kRowMargin = 4;
-constexpr double kThinnestRibbon = 7;
-
-// Measured from the left of the time area. What matches nothing tapers off before the middle.
-RibbonShape shape_between(const Both<std::optional<TimeSpan>>& ends,
-                          const Both<TimeScale>& scales) {
-  Both<std::pair<double, double>> edges;
-  for (const size_t side : {0, 1}) {
-    const size_t source = ends[side] ? side : 1 - side;
-    const TimeScale& scale = scales[source];
-    const double left = scale.x_of(ends[source]->start_ns) - scale.left();
-    const double right = std::max(left + 1, scale.x_of(ends[source]->end_ns) - scale.left());
-    edges[side] =
-        ends[side] ? std::pair(left, right) : std::pair((left + right) / 2, (left + right) / 2);
-  }
-  return {edges[0].first,  edges[0].second,   edges[1].first,
-          edges[1].second, ends[0] ? 0 : 0.7, ends[1] ? 1 : 0.3};
-}
-
-bool has_an_end_within(const RibbonShape& shape, double width) {
-  return (shape.top_right >= 0 && shape.top_left <= width) ||
-         (shape.bottom_right >= 0 && shape.bottom_left <= width);
-}
-
-double widest_end_of(const RibbonShape& shape) {
-  return std::max(shape.top_right - shape.top_left, shape.bottom_right - shape.bottom_left);
-}
-
-RibbonShape bundled(const RibbonShape& one, const RibbonShape& other) {
-  return {std::min(one.top_left, other.top_left), std::max(one.top_right, other.top_right),
-          std::min(one.bottom_left, other.bottom_left),
-          std::max(one.bottom_right, other.bottom_right)};
-}
-
-// Leaves a hairline between it and its neighbour.
-RibbonShape parted(RibbonShape shape) {
-  if (shape.top_right - shape.top_left > 4) shape.top_right -= 1;
-  if (shape.bottom_right - shape.bottom_left > 4) shape.bottom_right -= 1;
-  return shape;
-}
 
 std::string counts_of(const Ribbon& ribbon) {
   return fmt::format("{} → {}", format_count(static_cast<double>(ribbon.kernels[0].size())),
@@ -269,82 +231,10 @@ void RibbonView::paint_ribbons(QPainter& painter) {
   const QSize size = band().size() * devicePixelRatioF();
   if (size.isEmpty()) return;
   if (image_.size() != size) image_ = QImage(size, QImage::Format_RGB32);
-  image_.fill(theme().canvas);
-  const std::set<size_t>& chosen = state().selection().groups;
-  const Both<TimeScale> scale = scales();
-  blend_unchosen(scale, chosen.empty() ? 0.5 : 0.22);
-  double last_x = -1e9;
-  for (const Ribbon& ribbon : state().placement()->ribbons) {
-    if (!chosen.contains(ribbon.group)) continue;
-    const RibbonShape shape = shape_between(ribbon.hull, scale);
-    const bool blurs = widest_end_of(shape) < kThinnestRibbon &&
-                       std::abs(shape.top_left - last_x) < kThinnestRibbon;
-    if (blurs || !has_an_end_within(shape, scale[0].width())) continue;
-    last_x = shape.top_left;
-    blend(ribbon, scale, 0.8);
-  }
   image_.setDevicePixelRatio(devicePixelRatioF());
+  paint_ribbon_image(image_, theme().canvas.rgb(),
+                     weave_ribbons(state(), scales(), theme(), band().height()));
   painter.drawImage(band().topLeft(), image_);
-}
-
-// Threads would only blur into each other, so neighbours are tied into bundles.
-void RibbonView::blend_unchosen(const Both<TimeScale>& scale, double opacity) {
-  // Where they run nearly flat, only their shades tell neighbours apart.
-  auto next_shade = [&, pale = true]() mutable { return (pale = !pale) ? 0.7 * opacity : opacity; };
-  RibbonShape bundle;
-  const Ribbon* longest = nullptr;
-  const auto finish_bundle = [&] {
-    if (!longest) return;
-    blend_ribbon(image_, parted(bundle), devicePixelRatioF(), colour_of(*longest), next_shade());
-    longest = nullptr;
-  };
-  for (const Ribbon& ribbon : state().placement()->ribbons) {
-    if (state().selection().groups.contains(ribbon.group)) continue;
-    const RibbonShape shape = shape_between(ribbon.hull, scale);
-    if (!has_an_end_within(shape, scale[0].width())) continue;
-    const bool matched = ribbon.hull[0] && ribbon.hull[1];
-    if (widest_end_of(shape) >= (matched ? kThinnestRibbon : 2)) {
-      finish_bundle();
-      blend(ribbon, scale, next_shade());
-    } else if (matched) {
-      if (widest_end_of(bundled(bundle, shape)) > 2 * kThinnestRibbon) finish_bundle();
-      bundle = longest ? bundled(bundle, shape) : shape;
-      if (!longest || ribbon.kernel_ns[0] > longest->kernel_ns[0]) longest = &ribbon;
-    }
-  }
-  finish_bundle();
-}
-
-QRgb RibbonView::colour_of(size_t side, Index work) const {
-  return theme().colour_of(state().sides()[side].run->paints[{EventKind::kWork, work}]).rgb();
-}
-
-// That of its longest kernel.
-QRgb RibbonView::colour_of(const Ribbon& ribbon) const {
-  const size_t side = ribbon.hull[0] ? 0 : 1;
-  const std::vector<PlacedKernel>& kernels = state().placement()->kernels[side];
-  const Index longest = std::ranges::max(ribbon.kernels[side], {}, [&](Index kernel) {
-    return span_of(kernels[kernel]).duration_ns();
-  });
-  return colour_of(side, kernels[longest].work);
-}
-
-void RibbonView::blend(const Ribbon& ribbon, const Both<TimeScale>& scale, double opacity) {
-  const RibbonShape whole = shape_between(ribbon.hull, scale);
-  const double ratio = devicePixelRatioF();
-  if (ribbon.strands.empty() ||
-      widest_end_of(whole) < kThinnestRibbon * static_cast<double>(ribbon.strands.size())) {
-    blend_ribbon(image_, parted(whole), ratio, colour_of(ribbon), opacity);
-    return;
-  }
-  if (ribbon.strands.size() > 1 && !state().hides_idle_time()) {
-    blend_ribbon(image_, whole, ratio, theme().faint_text.rgb(), opacity * 0.14);
-  }
-  for (const Strand& strand : ribbon.strands) {
-    const RibbonShape shape = shape_between({strand.ends[0], strand.ends[1]}, scale);
-    if (!has_an_end_within(shape, scale[0].width())) continue;
-    blend_ribbon(image_, parted(shape), ratio, colour_of(0, strand.base_work), opacity);
-  }
 }
 
 // The selected ribbon says what it is; others say where the number of kernels changes.

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "widgets/ribbon_image.h"
 #include "widgets/row_painter.h"
 #include "widgets/time_canvas.h"
 
@@ -28,16 +27,12 @@ class RibbonView : public TimeCanvas {
   std::optional<EventRef> kernel_at(QPoint position) const;
   std::vector<Fact> facts_of(const Ribbon& ribbon) const;
 
-  QRgb colour_of(size_t side, Index work) const;
-  QRgb colour_of(const Ribbon& ribbon) const;
   void index_matches();
 
   void paint_titles(QPainter& painter) const;
   void paint_names(QPainter& painter, size_t side);
   void paint_kernels(QPainter& painter, size_t side);
   void paint_ribbons(QPainter& painter);
-  void blend_unchosen(const Both<TimeScale>& scale, double opacity);
-  void blend(const Ribbon& ribbon, const Both<TimeScale>& scale, double opacity);
   void paint_captions(QPainter& painter) const;
 
   LabelBatch labels_;
