@@ -107,10 +107,11 @@ class AnchorScorer {
     const Anchor* base = &anchors_->base[match.first.base];
     const Anchor* candidate = &anchors_->candidate[match.first.candidate];
     if (match.count.base == match.count.candidate) {
-      if (match.count.base == 1) return pair_score(*base, *candidate);
-      const double first = pair_score(base[0], candidate[1]);
-      const double second = first > 0 ? pair_score(base[1], candidate[0]) : 0;
-      return second > 0 ? first + second - kSwapPenalty : 0;
+      if (match.count.base == 1) {
+        const double score = pair_score(*base, *candidate);
+        return score > 0 ? score + surroundings(*base, *candidate, *candidate) : 0;
+      }
+      return swap_score(base, candidate);
     }
     const bool base_is_whole = match.count.base == 1;
     const Anchor& whole = base_is_whole ? *base : *candidate;
@@ -136,9 +137,12 @@ class AnchorScorer {
            (same_operation ? 0.5 : 0);
   }
 
+  static double landmarks_shared(WordSet first, WordSet second) {
+    return 0.75 * word_overlap(first & kLandmarkWords, second & kLandmarkWords);
+  }
+
   static double surroundings(const Anchor& whole, const Anchor& first, const Anchor& last) {
-    return 0.75 * (word_overlap(whole.before & kLandmarkWords, first.before & kLandmarkWords) +
-                   word_overlap(whole.after & kLandmarkWords, last.after & kLandmarkWords));
+    return landmarks_shared(whole.before, first.before) + landmarks_shared(whole.after, last.after);
   }
 
   double pair_score(const Anchor& base, const Anchor& candidate) const {
@@ -151,8 +155,19 @@ class AnchorScorer {
     const double penalty = first.anchor == AnchorKind::kCollective
                                ? 0
                                : time_penalty(candidate.log2_ns[1] - base.log2_ns[1]);
-    return kPairScore + likeness(first, second) + surroundings(base, candidate, candidate) -
-           twins_elsewhere - penalty;
+    return kPairScore + likeness(first, second) - twins_elsewhere - penalty;
+  }
+
+  // Of two anchors a side. They may have taken their neighbours along, or swapped between them.
+  double swap_score(const Anchor* base, const Anchor* candidate) const {
+    const double first = pair_score(base[0], candidate[1]);
+    const double second = first > 0 ? pair_score(base[1], candidate[0]) : 0;
+    if (second <= 0) return 0;
+    const double taken_along = surroundings(base[0], candidate[1], candidate[1]) +
+                               surroundings(base[1], candidate[0], candidate[0]);
+    const double left_in_place = landmarks_shared(base[0].before, candidate[0].before) +
+                                 landmarks_shared(base[1].after, candidate[1].after);
+    return first + second + std::max(taken_along, left_in_place) - kSwapPenalty;
   }
 
   // Where a part is the very kernel of the whole, only a better fit in time makes it a split.

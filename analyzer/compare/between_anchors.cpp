@@ -4,6 +4,8 @@
 #include <set>
 #include <utility>
 
+#include "compare/fused_neighbours.h"
+
 namespace stepscope {
 namespace {
 
@@ -139,27 +141,31 @@ class Segmenter {
     base.taken = candidate.taken = true;
     Sides<Positions> positions{std::move(base.positions), std::move(candidate.positions)};
     for (const Which side : kBothSides) {
-      if (!positions[other(side)].empty() || !is_epilogue(side, positions[side], base.after))
-        continue;
-      Positions& product = segments_[base.after].positions[side];
-      product.insert(product.end(), positions[side].begin(), positions[side].end());
-      return;
+      if (base.after == candidate.after) hand_over_epilogue(base.after, side, positions);
+      if (base.before == candidate.before) hand_over_prologue(base.before, side, positions);
     }
     add_between(std::move(positions));
   }
 
-  // A bias or an activation that only one side launches, after a product for which the other side
-  // has another kernel, went into that kernel.
-  bool is_epilogue(Which side, const Positions& positions, Index match) const {
-    constexpr WordSet kEpilogues = set_of(Word::kBias) | set_of(Word::kAdd) | set_of(Word::kScale) |
-                                   set_of(Word::kGelu) | set_of(Word::kRelu) | set_of(Word::kSilu);
-    if (match >= matches_.size()) return false;
-    const Token& base = tokens_->base[matches_[match].range.base.begin];
-    const Token& candidate = tokens_->candidate[matches_[match].range.candidate.begin];
-    const WordSet words = words_at((*tokens_)[side], positions);
-    return base.stem != candidate.stem && base.anchor != AnchorKind::kCollective &&
-           (words & kEpilogues) != 0 && (words & kLandmarkWords & ~kEpilogues) == 0 &&
-           std::ranges::none_of(positions, [&](Index at) { return is_anchor(side, at); });
+  Sides<Index> first_launches_of(Index match) const {
+    return {matches_[match].range.base.begin, matches_[match].range.candidate.begin};
+  }
+
+  void hand_over_epilogue(Index match, Which side, Sides<Positions>& between) {
+    if (match >= matches_.size()) return;
+    const auto length = static_cast<std::ptrdiff_t>(
+        epilogue_length(*tokens_, first_launches_of(match), side, between));
+    Positions& product = segments_[match].positions[side];
+    product.insert(product.end(), between[side].begin(), between[side].begin() + length);
+    between[side].erase(between[side].begin(), between[side].begin() + length);
+  }
+
+  void hand_over_prologue(Index match, Which side, Sides<Positions>& between) {
+    if (match >= matches_.size() || !is_prologue(*tokens_, first_launches_of(match), side, between))
+      return;
+    Positions& product = segments_[match].positions[side];
+    product.insert(product.begin(), between[side].begin(), between[side].end());
+    between[side].clear();
   }
 
   // A stray anchor stays with its neighbours if the other side has a kernel that could do its job.

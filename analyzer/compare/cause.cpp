@@ -44,8 +44,16 @@ std::string occupancy_text(const KernelFacts& kernel) {
 }  // namespace
 
 std::string cause_of(const Sides<std::optional<KernelFigures>>& figures, Sides<double> calls) {
-  if (!figures.base) return fmt::format("new kernel, {}", count_of(calls.candidate, "call"));
-  if (!figures.candidate) return fmt::format("gone, had {}", count_of(calls.base, "call"));
+  if (!figures.base) {
+    return calls.candidate > 0 ? "new kernel, " + count_of(calls.candidate, "call") : "new kernel";
+  }
+  if (!figures.candidate) {
+    return calls.base > 0 ? "gone, had " + count_of(calls.base, "call") : "gone";
+  }
+  // Its partner's launches are told with their group, so there is nothing to set it against.
+  if ((calls.base == 0) != (calls.candidate == 0)) {
+    return fmt::format("calls {} -> {}", format_count(calls.base), format_count(calls.candidate));
+  }
   const KernelFigures& before = *figures.base;
   const KernelFigures& after = *figures.candidate;
   const bool is_same_kernel =

@@ -48,21 +48,38 @@ Sides<std::vector<Index>> surplus_kernels(const Sides<Side>& sides, const Sides<
   return surplus;
 }
 
+// The kernel that nearly all of a side's surplus time is in, as a product is beside its reduction.
+std::optional<Index> leader_of(const KernelParts& parts, const std::vector<Index>& surplus) {
+  constexpr double kLeadingShare = 0.9;
+  const auto ns_of = [&](Index kernel) { return parts.at(kernel).ns; };
+  double total_ns = 0;
+  for (const Index kernel : surplus) total_ns += ns_of(kernel);
+  const Index leader = std::ranges::max(surplus, {}, ns_of);
+  return ns_of(leader) >= kLeadingShare * total_ns ? std::optional(leader) : std::nullopt;
+}
+
 std::string cause_of_group(const Sides<Side>& sides, const Group& group,
+                           const Sides<KernelParts>& parts,
                            const Sides<std::vector<Index>>& surplus) {
-  if (surplus.base.size() == 1 && surplus.candidate.size() == 1 &&
-      std::abs(group.kernels.base - group.kernels.candidate) < kNoCalls) {
-    return cause_of({sides.base.kernels[surplus.base.front()],
-                     sides.candidate.kernels[surplus.candidate.front()]},
-                    {});
-  }
   const auto repeats = static_cast<double>(group.repeats);
   const std::string before = count_of(group.kernels.base / repeats, "kernel");
   const std::string after = format_count(group.kernels.candidate / repeats);
-  const std::string_view others = before.starts_with(after + " ") ? " others" : "";
-  return group.repeats == 1
-             ? fmt::format("{} -> {}{}", before, after, others)
-             : fmt::format("{} -> {}{}, {} times a step", before, after, others, group.repeats);
+  const bool keeps_count = before.starts_with(after + " ");
+  const std::string counts =
+      fmt::format("{} -> {}{}{}", before, after, keeps_count ? " others" : "",
+                  group.repeats > 1 ? fmt::format(", {} times a step", group.repeats) : "");
+
+  const std::optional<Index> replaced = leader_of(parts.base, surplus.base);
+  const std::optional<Index> replacement = leader_of(parts.candidate, surplus.candidate);
+  if (!replaced || !replacement ||
+      std::abs(parts.base.at(*replaced).calls - parts.candidate.at(*replacement).calls) >
+          kNoCalls) {
+    return counts;
+  }
+  const std::string cause =
+      cause_of({sides.base.kernels[*replaced], sides.candidate.kernels[*replacement]}, {});
+  if (cause.empty()) return counts;
+  return keeps_count ? cause : fmt::format("{}; {}", counts, cause);
 }
 
 std::vector<Suspect> suspects_of(const Sides<Side>& sides, const Folding& folding,
@@ -73,7 +90,7 @@ std::vector<Suspect> suspects_of(const Sides<Side>& sides, const Folding& foldin
     const Sides<std::vector<Index>> surplus = surplus_kernels(sides, parts, pairing);
     if (!surplus.base.empty() && !surplus.candidate.empty()) {
       suspects.push_back({{.name = folding.groups[group].label,
-                           .cause = cause_of_group(sides, folding.groups[group], surplus),
+                           .cause = cause_of_group(sides, folding.groups[group], parts, surplus),
                            .group = group},
                           parts});
       continue;
@@ -88,7 +105,8 @@ std::vector<Suspect> suspects_of(const Sides<Side>& sides, const Folding& foldin
   }
   for (size_t pair = 0; pair < pairing.pairs.size(); ++pair) {
     const Sides<std::optional<KernelFigures>>& figures = kernels[pair].figures;
-    const Sides<double> calls = calls_of(suspects[pair].parts);
+    const Sides<double> calls =
+        is_per_call(sides) ? Sides<double>{} : calls_of(suspects[pair].parts);
     suspects[pair].change = {
         .name = kernels[pair].name, .cause = cause_of(figures, calls), .kernel = pair};
   }
@@ -153,6 +171,7 @@ class Jury {
     if (!calls_changed && !time_changed) return std::nullopt;
     Change change = suspect.change;
     change.delta_ns = difference.delta;
+    change.is_collective = evidence.is_collective;
     change.ns = {difference.base, difference.candidate};
     if (!evidence.has_few_samples) change.margin_ns = difference.margin;
     return change;

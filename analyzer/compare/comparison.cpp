@@ -65,6 +65,18 @@ std::vector<ClassComparison> compare_classes(const Sides<Side>& sides) {
   return rows;
 }
 
+void point_changes_at(const Folding& shown, const Folding& fine, std::vector<Change>& changes) {
+  if (shown.groups.size() == fine.groups.size()) return;
+  for (Change& change : changes) {
+    if (!change.group) continue;
+    const auto segment = std::ranges::find(fine.group_of_segment, *change.group);
+    // The groups without a segment come last, and are the same in both.
+    change.group = segment == fine.group_of_segment.end()
+                       ? shown.groups.size() - (fine.groups.size() - *change.group)
+                       : shown.group_of_segment[segment - fine.group_of_segment.begin()];
+  }
+}
+
 void sort_kernels_by_change(Comparison& comparison) {
   std::vector<size_t> order(comparison.kernels.size());
   std::iota(order.begin(), order.end(), 0);
@@ -142,10 +154,13 @@ Comparison compare(std::span<const RunSummary> base, std::span<const RunSummary>
                           : compare_metrics_per_step(runs, options),
       .classes = compare_classes(sides),
       .kernels = describe_pairs(sides, pairing)};
-  Folding folding =
-      per_call ? group_per_pair(pairing, comparison.kernels) : fold(sides, tokens, segments);
-  comparison.changes = find_changes(sides, folding, pairing, comparison.kernels, options);
-  comparison.groups = std::move(folding.groups);
+  // Changes are sought among the fine groups, as a coarse one would bury a replaced kernel.
+  const Folding fine =
+      per_call ? group_per_pair(pairing, comparison.kernels) : fold_finely(sides, tokens, segments);
+  comparison.changes = find_changes(sides, fine, pairing, comparison.kernels, options);
+  Folding shown = per_call ? fine : fold_to_fit(fine, sides, tokens, segments);
+  point_changes_at(shown, fine, comparison.changes);
+  comparison.groups = std::move(shown.groups);
   sort_kernels_by_change(comparison);
   comparison.kernel_metric = kernel_metric_of(comparison, runs);
   const auto is_damaged = [](const RunSummary& run) { return !run.damage.empty(); };

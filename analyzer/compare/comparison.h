@@ -60,6 +60,7 @@ struct Change {
   std::string cause;  // "registers 50 -> 87, occupancy 50% -> 25% (registers)". May be empty.
   Sides<double> ns;
   std::optional<double> margin_ns;
+  bool is_collective = false;
   std::optional<size_t> kernel;  // Into Comparison::kernels, or else
   std::optional<size_t> group;   // into Comparison::groups.
 };

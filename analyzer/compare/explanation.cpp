@@ -1,6 +1,7 @@
 #include "compare/explanation.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>
@@ -14,20 +15,23 @@ namespace {
 
 // A part of the budget is named if it moved by this much of what the largest did.
 constexpr double kWorthNaming = 0.08;
+constexpr double kNotableShareOfStep = 0.02;
 constexpr size_t kMostPartsNamed = 3;
 
-std::string leading_change(const Comparison& comparison, double delta_ns) {
+std::string leading_change(const Comparison& comparison, double delta_ns, bool is_aside) {
   const auto leader = std::ranges::find_if(
       comparison.changes, [&](const Change& change) { return change.delta_ns * delta_ns > 0; });
   if (leader == comparison.changes.end()) return "";
-  return fmt::format(" (led by {}, {})", leader->name, format_signed_duration(leader->delta_ns));
+  const std::string amount = format_signed_duration(leader->delta_ns);
+  return is_aside ? fmt::format(" (led by {}, {})", leader->name, amount)
+                  : fmt::format(", led by {} ({})", leader->name, amount);
 }
 
 std::string activity_of(const Comparison& comparison, Metric part, double delta_ns) {
   using enum Metric;
   switch (part) {
     case kBudgetKernelsNs:
-      return "in kernels" + leading_change(comparison, delta_ns);
+      return "in kernels" + leading_change(comparison, delta_ns, /*is_aside=*/true);
     case kBudgetCommunicationNs:
       return "in collectives that no kernel hides";
     case kBudgetCopiesNs:
@@ -43,12 +47,18 @@ std::string activity_of(const Comparison& comparison, Metric part, double delta_
   }
 }
 
-std::string parts_that_moved(const Comparison& comparison) {
+// "the GPU spends ...", or nothing. Where step time itself is within the noise, only parts that
+// clearly moved are named, and kernels are told apart.
+std::string parts_that_moved(const Comparison& comparison, bool only_clear_ones) {
+  const double step_ns = comparison[Metric::kWallNs].value.base.value_or(0);
   std::vector<std::pair<double, Metric>> parts;
-  parts.reserve(kBudgetMetrics.size());
   for (const Metric part : kBudgetMetrics) {
-    parts.emplace_back(comparison[part].delta().value_or(0), part);
+    const double delta_ns = comparison[part].delta().value_or(0);
+    const bool is_clear = part != Metric::kBudgetKernelsNs && comparison[part].has_moved() &&
+                          std::abs(delta_ns) > kNotableShareOfStep * step_ns;
+    if (is_clear || !only_clear_ones) parts.emplace_back(delta_ns, part);
   }
+  if (parts.empty()) return "";
   std::ranges::stable_sort(parts, std::greater<>(),
                            [](const auto& part) { return std::abs(part.first); });
   const double largest = std::abs(parts.front().first);
@@ -62,7 +72,7 @@ std::string parts_that_moved(const Comparison& comparison) {
                                   delta_ns > 0 ? "more" : "less",
                                   activity_of(comparison, part, delta_ns)));
   }
-  return phrases.empty() ? "" : ": the GPU spends " + listed(phrases);
+  return phrases.empty() ? "" : "the GPU spends " + listed(phrases);
 }
 
 std::string kernel_time_clause(const Comparison& comparison) {
@@ -73,14 +83,17 @@ std::string kernel_time_clause(const Comparison& comparison) {
     return "no kernel changed";
   if (*kernel.delta() == 0) return "kernel time is the same";
   return fmt::format("kernel time {}{}", movement_of(kernel),
-                     leading_change(comparison, *kernel.delta()));
+                     leading_change(comparison, *kernel.delta(), /*is_aside=*/false));
 }
 
 // Where step time says nothing, what the step does is the news, and comes before the kernels.
 std::string what_else_changed(const Comparison& comparison, const std::string& behaviour) {
   const std::string kernels = kernel_time_clause(comparison);
-  if (behaviour.empty()) return "; " + kernels;
-  return fmt::format(", but each step has {}; {}", behaviour, kernels);
+  std::vector<std::string> news{behaviour.empty() ? "" : "each step has " + behaviour,
+                                parts_that_moved(comparison, /*only_clear_ones=*/true)};
+  std::erase(news, "");
+  if (news.empty()) return "; " + kernels;
+  return fmt::format(", but {}; {}", fmt::join(news, ", and "), kernels);
 }
 
 }  // namespace
@@ -106,7 +119,8 @@ std::string explain(const Comparison& comparison) {
     return fmt::format("The change in step time ({}) is within the noise{}.",
                        format_metric_change(wall), rest);
   }
-  return fmt::format("Step time {}{}{}.", movement_of(wall), parts_that_moved(comparison),
+  const std::string parts = parts_that_moved(comparison, /*only_clear_ones=*/false);
+  return fmt::format("Step time {}{}{}.", movement_of(wall), parts.empty() ? "" : ": " + parts,
                      behaviour.empty() ? "" : "; each step has " + behaviour);
 }
 

@@ -16,7 +16,6 @@ using SegmentContent = std::tuple<Sides<std::vector<Index>>, std::string, Segmen
 // Label, scope, kernel counts, the anchors' shapes, and whether it moved.
 using FoldKey = std::tuple<std::string, std::string, Sides<size_t>, std::vector<Index>, bool>;
 
-// With more groups than this, those with one label fold together whatever their kernels.
 constexpr size_t kMostFineGroups = 80;
 
 class Folder {
@@ -33,6 +32,12 @@ class Folder {
     }
   }
 
+  Folding fold(const std::vector<Segment>& segments) {
+    for (const Segment& segment : segments) add(segment);
+    return finish();
+  }
+
+ private:
   void add(const Segment& segment) {
     const size_t group = group_for(segment);
     folding_.group_of_segment.push_back(group);
@@ -67,7 +72,6 @@ class Folder {
     return std::move(folding_);
   }
 
- private:
   // Kernels of one class that only some steps have, as when a library picks one to suit the input.
   // Those in the aligned step stand for them all.
   struct Passing {
@@ -120,7 +124,9 @@ class Folder {
     if (by_label_alone_) {
       key = {label, "", {counts.base > 0, counts.candidate > 0}, {}, false};
     } else if (segment.kind == SegmentKind::kAnchor && segment.is_matched() &&
-               counts.base == counts.candidate) {
+               counts.base == counts.candidate &&
+               tokens_->candidate[segment.positions.candidate.front()].anchor !=
+                   AnchorKind::kNone) {
       const Token& token = tokens_->candidate[segment.positions.candidate.front()];
       const std::string name = without_ordinal(sides_->candidate.kernels[token.kernel].short_name);
       if (name != label) label += ": " + name;
@@ -160,14 +166,15 @@ class Folder {
 
 }  // namespace
 
-Folding fold(const Sides<Side>& sides, const Tokens& tokens, const std::vector<Segment>& segments) {
-  const auto fold_all = [&](bool by_label_alone) {
-    Folder folder(sides, tokens, by_label_alone);
-    for (const Segment& segment : segments) folder.add(segment);
-    return folder.finish();
-  };
-  Folding fine = fold_all(false);
-  return fine.groups.size() > kMostFineGroups ? fold_all(true) : std::move(fine);
+Folding fold_finely(const Sides<Side>& sides, const Tokens& tokens,
+                    const std::vector<Segment>& segments) {
+  return Folder(sides, tokens, /*by_label_alone=*/false).fold(segments);
+}
+
+Folding fold_to_fit(const Folding& fine, const Sides<Side>& sides, const Tokens& tokens,
+                    const std::vector<Segment>& segments) {
+  if (fine.groups.size() <= kMostFineGroups) return fine;
+  return Folder(sides, tokens, /*by_label_alone=*/true).fold(segments);
 }
 
 void make_labels_distinct(std::vector<Group>& groups) {

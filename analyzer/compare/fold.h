@@ -20,7 +20,12 @@ struct Folding {
 
 // Folds segments that repeat into groups, which add up to each side's totals, kernels that the
 // aligned steps lack included.
-Folding fold(const Sides<Side>& sides, const Tokens& tokens, const std::vector<Segment>& segments);
+Folding fold_finely(const Sides<Side>& sides, const Tokens& tokens,
+                    const std::vector<Segment>& segments);
+
+// If that gave too many groups to read, those with one label fold together whatever their kernels.
+Folding fold_to_fit(const Folding& fine, const Sides<Side>& sides, const Tokens& tokens,
+                    const std::vector<Segment>& segments);
 
 // Numbers the labels that several groups share.
 void make_labels_distinct(std::vector<Group>& groups);

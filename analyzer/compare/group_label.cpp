@@ -51,7 +51,9 @@ std::vector<Term> terms_of(const KernelFacts& kernel, const Token& token) {
     terms.push_back({std::string(name_of(word)), static_cast<int>(word) + 1});
   }
   if (terms.empty() && !token.helper) {
-    terms.push_back({without_ordinal(kernel.short_name), static_cast<int>(Word::kMultiply) + 1});
+    const std::string_view name = kernel.short_name;
+    terms.push_back({without_ordinal(name.substr(0, name.find_first_of("<[ ", 1))),
+                     static_cast<int>(Word::kMultiply) + 1});
   }
   return terms;
 }
@@ -73,6 +75,10 @@ std::string label_from_words(const Side& side, const std::vector<Token>& tokens,
     }
   }
   if (terms.empty()) return side.kernels[tokens[positions.front()].kernel].short_name;
+  // Nearly all mixed-precision work has casts.
+  if (terms.size() > 2) {
+    std::erase_if(terms, [](const Term& term) { return term.text == name_of(Word::kCast); });
+  }
   while (terms.size() > kMostTerms) {
     terms.erase(std::max_element(terms.rbegin(), terms.rend(),
                                  [](const Term& a, const Term& b) { return a.rank < b.rank; })

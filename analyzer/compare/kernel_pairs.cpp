@@ -149,7 +149,7 @@ std::vector<KernelPair> describe_pairs(const Sides<Side>& sides, const Pairing& 
       if (pair[side] != kNoIndex) kernel.figures[side] = sides[side].kernels[pair[side]];
     }
     kernel.name = latest_of(kernel).short_name;
-    kernel.cause = cause_of(kernel.figures, kernel.calls());
+    kernel.cause = cause_of(kernel.figures, is_per_call(sides) ? Sides<double>{} : kernel.calls());
     ++uses[kernel.name];
   }
   for (KernelPair& kernel : described) {

@@ -17,6 +17,10 @@ struct Side {
   double total_ns() const;
 };
 
+inline bool is_per_call(const Sides<Side>& sides) {
+  return !sides.base.calls_in_run.empty() || !sides.candidate.calls_in_run.empty();
+}
+
 // Per call, every kernel counts as called once.
 Sides<Side> pool_runs(const Sides<std::span<const RunSummary>>& runs, bool per_call);
 

@@ -38,7 +38,7 @@ StepAlignment align_steps(const ChosenStep& base, const ChosenStep& candidate, b
   const Sides<std::vector<Index>> work{kernels_among(base), kernels_among(candidate)};
   const Tokens tokens = tokenize(sides);
   const std::vector<Segment> segments = align(tokens);
-  Folding folding = fold(sides, tokens, segments);
+  Folding folding = fold_to_fit(fold_finely(sides, tokens, segments), sides, tokens, segments);
 
   StepAlignment alignment{.groups = std::move(folding.groups)};
   for (size_t segment = 0; segment < segments.size(); ++segment) {

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "base/units.h"
 #include "compare/metric_text.h"
 #include "compare/metrics.h"
@@ -81,20 +83,49 @@ std::string what_wall_time_adds(const MetricComparison& wall) {
                                         : "; step time is too noisy to judge";
 }
 
+// A few unsteady kernels can make the total too noisy to show what one steady kernel clearly does.
+std::optional<Ruling> by_steady_kernels(const Comparison& comparison) {
+  constexpr double kNoisyInFloors = 1.5;
+  const MetricComparison& total = comparison[comparison.kernel_metric];
+  if (comparison.per_call || !total.difference || total.difference->delta <= 0 ||
+      total.difference->margin < kNoisyInFloors * total.noise_floor) {
+    return std::nullopt;
+  }
+  double rise_ns = 0;
+  const Change* leader = nullptr;
+  for (const Change& change : comparison.changes) {
+    if (change.is_collective) continue;
+    rise_ns += change.delta_ns;
+    if (!leader && change.delta_ns > 0) leader = &change;
+  }
+  if (!leader || rise_ns <= std::max(total.threshold, total.noise_floor) ||
+      rise_ns > total.difference->delta + total.difference->margin) {
+    return std::nullopt;
+  }
+  return Ruling{Verdict::kRegressed,
+                fmt::format("The kernels that clearly changed take {} longer ({} of kernel time), "
+                            "led by {}; the total is too noisy to show it.",
+                            format_duration(rise_ns),
+                            format_percent(rise_ns / total.difference->base), leader->name)};
+}
+
 Ruling by_time(const Comparison& comparison, bool has_gpu_work) {
   const MetricComparison& wall = comparison[Metric::kWallNs];
   const MetricComparison& kernel = comparison[comparison.kernel_metric];
   if (wall.has_moved()) {
     const std::string_view link = kernel.verdict == wall.verdict ? "and" : "though";
+    const std::string_view which =
+        kernel.metric == Metric::kComputeNs ? " outside collectives" : "";
     return {wall.verdict, kernel.has_moved()
-                              ? fmt::format("Step time {}, {} kernel time {}.", movement_of(wall),
-                                            link, movement_of(kernel))
+                              ? fmt::format("Step time {}, {} kernel time{} {}.", movement_of(wall),
+                                            link, which, movement_of(kernel))
                               : fmt::format("Step time {}.", movement_of(wall))};
   }
   if (kernel.has_moved()) {
     return {kernel.verdict, fmt::format("{} {}{}.", subject_of(kernel), movement_of(kernel),
                                         what_wall_time_adds(wall))};
   }
+  if (std::optional<Ruling> ruling = by_steady_kernels(comparison)) return *ruling;
   const MetricComparison& last_word = has_gpu_work ? kernel : wall;
   if (last_word.verdict == Verdict::kInconclusive) return unjudged(last_word);
   const bool is_within_threshold = last_word.difference->is_clear();

@@ -36,7 +36,7 @@ constexpr auto kWordEntries = std::to_array<WordEntry>({
     {"sum", "sum |sums |mean |reduce"},
     {"max", "max |amax|argmax|maximum"},
     {"exp", "exp "},
-    {"add", "add |sub |subtract|residual"},
+    {"add", "add |badd |sub |subtract|residual"},
     {"multiply", "mul |multiply"},
     {"divide", "div |divide"},
     {"concatenate", "cat array batched copy|cat |concat"},

@@ -1,1 +1,1 @@
-stepscope_add_module(history USES compare LIBRARIES Found::iconv Found::xxhash Found::zstd)
+stepscope_add_module(history USES compare LIBRARIES Found::iconv Found::xxhash)

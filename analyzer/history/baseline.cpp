@@ -17,10 +17,27 @@ namespace {
 constexpr size_t kLevelRuns = 30;
 constexpr size_t kNoiseRuns = 60;
 
+// Kernel time shows a change at once, and noisy step time only many commits later. Until then, runs
+// from before it would pass for noise.
+void add_starts_of_kernel_time(const Series& series, const MetricTrack& step_time,
+                               std::set<size_t>& starts) {
+  const MetricTrack kernel_time = track_metric(series, kKernelTimeMetric);
+  for (const Level& level : kernel_time.levels) {
+    const size_t point = kernel_time.points[level.begin];
+    const auto is_near = [&](size_t start) {
+      return std::max(start, point) - std::min(start, point) < kLastingPoints;
+    };
+    if (level.begin > 0 && point <= step_time.points.back() &&
+        std::ranges::none_of(starts, is_near))
+      starts.insert(point);
+  }
+}
+
 // The points at which a level begins. An accepted commit begins one without waiting for more runs.
-std::set<size_t> level_starts(const Series& series, const MetricTrack& track) {
+std::set<size_t> level_starts(const Series& series, size_t metric, const MetricTrack& track) {
   std::set<size_t> starts;
   for (const Level& level : track.levels) starts.insert(track.points[level.begin]);
+  if (metric == kStepTimeMetric) add_starts_of_kernel_time(series, track, starts);
   for (const Acceptance& acceptance : series.acceptances) {
     for (const size_t point : track.points) {
       if (is_same_commit(series.points[point].commit.id, acceptance.commit)) starts.insert(point);
@@ -99,7 +116,7 @@ double Baseline::margin() const {
 std::optional<Baseline> find_baseline(const Series& series, size_t metric) {
   const MetricTrack track = track_metric(series, metric);
   if (track.values.empty()) return std::nullopt;
-  const std::set<size_t> starts = level_starts(series, track);
+  const std::set<size_t> starts = level_starts(series, metric, track);
   std::map<size_t, RunList, std::greater<>> levels;
   for (size_t index = series.runs.size(); index-- > 0;) {
     if (!series.runs[index].figures[metric]) continue;

@@ -140,15 +140,20 @@ class Segmentation {
   void choose_splits() {
     const size_t count = values_.size();
     std::vector<Split> proposals;
-    for (size_t length = count; length >= 2 * kLastingPoints; length = length * 2 / 3) {
+    const auto propose = [&](size_t begin, size_t length) {
+      const Split split = best_split(begin, begin + length);
+      if (welch_t(split.begin, split.at, split.end) > kProposalShare * threshold_) {
+        proposals.push_back(split);
+      }
+    };
+    constexpr size_t kShortest = 2 * kLastingPoints;
+    for (size_t length = count; length > kShortest; length = length * 2 / 3) {
       for (size_t start = 0; start + length < count + length / 2; start += length / 2) {
-        const size_t begin = std::min(start, count - length);
-        const Split split = best_split(begin, begin + length);
-        if (welch_t(split.begin, split.at, split.end) > kProposalShare * threshold_) {
-          proposals.push_back(split);
-        }
+        propose(std::min(start, count - length), length);
       }
     }
+    // The briefest level fits only one stretch on either side.
+    for (size_t begin = 0; begin + kShortest <= count; ++begin) propose(begin, kShortest);
     std::ranges::stable_sort(proposals, std::greater(), &Split::gain);
     std::set<size_t> chosen{0, count};
     for (const Split& split : proposals) {
@@ -199,7 +204,11 @@ class Segmentation {
         products += (cleaned_[at] - mean) * (cleaned_[at - 1] - mean);
       }
     }
-    const double correlation = squares > 0 ? std::clamp(products / squares, 0.0, 0.7) : 0;
+    // Each level's mean soaks up some of the resemblance.
+    const double bias =
+        static_cast<double>(bounds_.size() - 1) / static_cast<double>(values_.size());
+    const double correlation =
+        squares > 0 ? std::clamp(products / squares + 2 * bias, 0.0, 0.7) : 0;
     return std::sqrt((1 + correlation) / (1 - correlation));
   }
 

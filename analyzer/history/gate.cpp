@@ -69,6 +69,12 @@ class Gate {
 
   // Until the history knows its own noise, the floors that `compare` states stand in.
   std::optional<double> margin_for(size_t metric, const Baseline& baseline) const {
+    const std::optional<Metric> compared = metric_with_key(kTrackedMetrics[metric].key);
+    if (!compared) return std::nullopt;
+    if (comparison_ && info_of(*compared).follows_host &&
+        comparison_->sides.base.tool != comparison_->sides.candidate.tool) {
+      return std::nullopt;
+    }
     const bool is_time = kTrackedMetrics[metric].unit == TrackedUnit::kNanoseconds;
     const double whole = kTrackedMetrics[metric].decides
                              ? baseline.level
@@ -76,7 +82,7 @@ class Gate {
     const double smallest = is_time ? options_.smallest_fraction * whole : 0;
     if (baseline.noise_runs >= kFewestNoiseRuns) return std::max(smallest, baseline.margin());
     if (!comparison_ || base_.runs.size() < kFewestBaseRuns) return std::nullopt;
-    const MetricComparison& stated = (*comparison_)[*metric_with_key(kTrackedMetrics[metric].key)];
+    const MetricComparison& stated = (*comparison_)[*compared];
     return std::max({smallest, stated.noise_floor, stated.threshold, 2 * baseline.spread});
   }
 
@@ -138,6 +144,7 @@ class Gate {
     }
     const auto decides = [](const GatedMetric& metric) { return metric.gates && metric.margin; };
     if (std::ranges::any_of(result_.metrics, decides)) return {};
+    if (comparison_) return "Nothing that gates can be compared across capture tools.";
     return "The base branch has too few results for step time or kernel time. Imported results "
            "count once they are imported with --metric.";
   }
@@ -170,7 +177,9 @@ class Gate {
     } else {
       result_.reason = "Within the base branch's run-to-run noise.";
     }
-    const auto moved = [](const GatedMetric& metric) { return metric.verdict != Verdict::kSame; };
+    const auto moved = [](const GatedMetric& metric) {
+      return metric.margin && metric.verdict != Verdict::kSame;
+    };
     if (comparison_ && std::ranges::any_of(result_.metrics, moved))
       result_.cause = cause_from(*comparison_);
     if (result_.metrics.front().baseline.noise_runs < kFewestNoiseRuns) {

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "history/packing.h"
+#include "summary/packing.h"
 #include "summary/summary_format.h"
 
 namespace stepscope {
@@ -80,7 +81,8 @@ RunDetails details_of(const RunSummary& summary) {
 }
 
 std::vector<ListedKernel> load_kernel_list(const HistoryReader& history, int64_t list_hash) {
-  const std::string text = unpack_text(history.kernel_list(list_hash), history.file());
+  const std::string text =
+      unpack_text(history.kernel_list(list_hash), history.file(), "a list of kernels");
   std::vector<ListedKernel> kernels;
   try {
     for (const Json& row : parse_json(text, history.file())) {

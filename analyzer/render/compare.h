@@ -19,7 +19,8 @@ struct ComparedRuns {
 };
 
 struct CompareLayout {
-  size_t rows = 8;  // Of changes and of kernels. Groups get three times as many.
+  size_t rows = 8;     // Of changes and of kernels. Groups get three times as many.
+  bool brief = false;  // Leaves out the tables by group, class and kernel.
 };
 
 std::string compare_text(const ComparedRuns& runs, const Terminal& terminal,

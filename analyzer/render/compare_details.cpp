@@ -120,25 +120,21 @@ CompareSection kernels_section(const Comparison& comparison, size_t rows) {
 
 }  // namespace
 
-CompareSection changes_section(const Comparison& comparison, size_t rows, bool with_causes) {
-  std::vector<Column> columns{{"", ColumnKind::kName}, {"Base"}, {"New"}, {"Change"}};
-  if (with_causes) columns.push_back({"Cause", ColumnKind::kName});
-  Table table(std::move(columns));
-  const size_t shown = std::min(rows, comparison.changes.size());
-  for (const Change& change : std::span(comparison.changes).first(shown)) {
-    std::vector<Cell> cells{
-        change.name,
-        time_or_dash(change.ns.base, change.ns.base),
-        time_or_dash(change.ns.candidate, change.ns.candidate),
-        {format_signed_duration(change.delta_ns), change.delta_ns > 0 ? Tone::kBad : Tone::kGood}};
-    if (with_causes) cells.emplace_back(change.cause);
-    table.add_row(std::move(cells));
+std::vector<CauseRow> largest_changes(const Comparison& comparison, size_t rows) {
+  std::vector<CauseRow> largest;
+  for (const Change& change : comparison.changes) {
+    if (largest.size() == rows) break;
+    largest.push_back({change.name, change.ns, change.delta_ns, change.cause});
   }
+  return largest;
+}
+
+CompareSection changes_section(const Comparison& comparison, size_t rows) {
   return {"What changed",
-          shown < comparison.changes.size()
-              ? fmt::format("the largest {} of {}", shown, comparison.changes.size())
+          rows < comparison.changes.size()
+              ? fmt::format("the largest {} of {}", rows, comparison.changes.size())
               : "beyond the noise, largest first",
-          std::move(table)};
+          cause_table(largest_changes(comparison, rows))};
 }
 
 std::vector<CompareSection> detail_sections(const Comparison& comparison, size_t rows) {

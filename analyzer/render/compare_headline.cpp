@@ -10,6 +10,9 @@
 namespace stepscope {
 namespace {
 
+// A smaller part of the time budget gets no row, unless it clearly changed.
+constexpr double kVisibleShareOfStep = 0.01;
+
 bool is_worth_a_row(Metric metric, const Comparison& comparison) {
   using enum Metric;
   const MetricComparison& row = comparison[metric];
@@ -30,6 +33,17 @@ bool is_worth_a_row(Metric metric, const Comparison& comparison) {
     case kH2dBytes:
     case kD2hBytes:
       return row.delta().value_or(0) != 0 && row.verdict != Verdict::kSame;
+    case kBusyNs:
+      return false;
+    case kBudgetCopiesNs:
+    case kIdleHostNs:
+    case kIdleSyncNs:
+    case kIdleAllocNs:
+    case kIdleQueuedNs:
+      return row.has_moved() || std::ranges::any_of(kBothSides, [&](Which side) {
+               return row.value[side] >
+                      kVisibleShareOfStep * comparison[kWallNs].value[side].value_or(0);
+             });
     case kHostNs:
       return row.verdict == Verdict::kRegressed && comparison[kWallNs].verdict != row.verdict;
     default:
@@ -39,10 +53,27 @@ bool is_worth_a_row(Metric metric, const Comparison& comparison) {
 
 size_t depth_of(Metric metric) {
   using enum Metric;
-  if (std::ranges::find(kBudgetMetrics, metric) != kBudgetMetrics.end()) return 2;
-  constexpr std::array kParts{kComputeNs, kCollectiveNs, kBusyNs,   kIdleNs,
-                              kH2dCopies, kD2hCopies,    kH2dBytes, kD2hBytes};
+  constexpr std::array kKindsOfIdle{kIdleHostNs, kIdleSyncNs, kIdleAllocNs, kIdleQueuedNs};
+  if (std::ranges::find(kKindsOfIdle, metric) != kKindsOfIdle.end()) return 2;
+  constexpr std::array kParts{
+      kComputeNs,      kCollectiveNs, kBudgetKernelsNs, kBudgetCommunicationNs,
+      kBudgetCopiesNs, kIdleNs,       kH2dCopies,       kD2hCopies,
+      kH2dBytes,       kD2hBytes};
   return std::ranges::find(kParts, metric) != kParts.end() ? 1 : 0;
+}
+
+// The metrics that any of the comparisons has something to say about, with indented labels.
+std::vector<std::pair<Metric, std::string>> headline_rows(std::span<const Comparison> comparisons,
+                                                          std::string_view indent) {
+  std::vector<std::pair<Metric, std::string>> rows;
+  for (const MetricInfo& info : kMetrics) {
+    const auto needs_it = [&](const Comparison& one) { return is_worth_a_row(info.metric, one); };
+    if (std::ranges::none_of(comparisons, needs_it)) continue;
+    std::string label;
+    for (size_t level = 0; level < depth_of(info.metric); ++level) label += indent;
+    rows.emplace_back(info.metric, label.append(info.label));
+  }
+  return rows;
 }
 
 std::string value_text(const MetricComparison& row, Which side) {
@@ -65,22 +96,25 @@ std::string_view outcome_text(const MetricComparison& row) {
 }
 
 std::vector<Column> columns_for_runs(const ComparedRuns& runs) {
-  std::vector<Column> columns{{"", ColumnKind::kLabel}, {runs.names.front()}};
-  for (size_t run = 1; run < runs.names.size(); ++run) {
-    columns.insert(columns.end(), {{runs.names[run]}, {""}});
-  }
+  std::vector<Column> columns{{"", ColumnKind::kLabel}};
+  for (const std::string& name : runs.names) columns.push_back({name});
   return columns;
 }
 
-CompareSection metrics_side_by_side(const ComparedRuns& runs) {
+// One cell, so that a long run name heads both.
+std::string value_with_change(const std::string& value, const std::string& change) {
+  return fmt::format("{} {:>7}", value, change);
+}
+
+CompareSection metrics_side_by_side(const ComparedRuns& runs, std::string_view indent) {
   Table table(columns_for_runs(runs));
-  for (const auto& [metric, label] : headline_rows(runs.comparisons)) {
+  for (const auto& [metric, label] : headline_rows(runs.comparisons, indent)) {
     std::vector<Cell> cells{label, value_text(runs.comparisons.front()[metric], Which::kBase)};
     for (const Comparison& comparison : runs.comparisons) {
       const MetricComparison& row = comparison[metric];
-      cells.emplace_back(value_text(row, Which::kCandidate));
-      cells.emplace_back(format_metric_change(row),
-                         row.has_moved() ? tone_of(row.verdict) : Tone::kFaint);
+      const std::string change = row.delta() == 0 ? "=" : format_metric_change(row);
+      cells.emplace_back(value_with_change(value_text(row, Which::kCandidate), change),
+                         row.has_moved() ? tone_of(row.verdict) : Tone::kPlain);
     }
     table.add_row(std::move(cells));
   }
@@ -102,10 +136,11 @@ CompareSection classes_side_by_side(const ComparedRuns& runs) {
   for (const auto& [kernel_class, ns] : ns_by_class) {
     std::vector<Cell> cells{std::string(name_of(kernel_class))};
     for (size_t run = 0; run < ns.size(); ++run) {
-      cells.emplace_back(format_metric(Metric::kKernelNs, ns[run]));
-      if (run == 0) continue;
-      cells.emplace_back(ns.front() > 0 ? format_change(ns[run] / ns.front() - 1) : "",
-                         Tone::kFaint);
+      const std::string value = format_metric(Metric::kKernelNs, ns[run]);
+      const std::string change = ns.front() > 0 ? format_change(ns[run] / ns.front() - 1)
+                                 : ns[run] > 0  ? "new"
+                                                : "=";
+      cells.emplace_back(run == 0 ? value : value_with_change(value, change));
     }
     table.add_row(std::move(cells));
   }
@@ -138,27 +173,17 @@ Tone tone_of(Verdict verdict) {
   return kTones[static_cast<size_t>(verdict)];
 }
 
-std::vector<std::pair<Metric, std::string>> headline_rows(std::span<const Comparison> comparisons) {
-  std::vector<std::pair<Metric, std::string>> rows;
-  for (const MetricInfo& info : kMetrics) {
-    if (std::ranges::any_of(
-            comparisons, [&](const Comparison& one) { return is_worth_a_row(info.metric, one); })) {
-      rows.emplace_back(info.metric,
-                        std::string(2 * depth_of(info.metric), ' ').append(info.label));
-    }
-  }
-  return rows;
-}
-
-CompareSection headline_section(const Comparison& comparison) {
+CompareSection headline_section(const Comparison& comparison, std::string_view indent) {
+  const bool is_any_judged = std::ranges::any_of(
+      comparison.metrics, [](const MetricComparison& row) { return row.difference.has_value(); });
   Table table({{"", ColumnKind::kName},
                {"Base"},
                {"New"},
                {"Change"},
                {""},
-               {fmt::format("{:.3g}% interval", comparison.confidence * 100)},
+               {is_any_judged ? fmt::format("{:.3g}% interval", comparison.confidence * 100) : ""},
                {"", ColumnKind::kLabel}});
-  for (const auto& [metric, label] : headline_rows(std::span(&comparison, 1))) {
+  for (const auto& [metric, label] : headline_rows(std::span(&comparison, 1), indent)) {
     const MetricComparison& row = comparison[metric];
     const Tone tone = tone_of(row.verdict);
     const bool decides = metric == Metric::kWallNs || metric == comparison.kernel_metric;
@@ -169,15 +194,16 @@ CompareSection headline_section(const Comparison& comparison) {
                    {row.delta() ? format_metric_signed(metric, *row.delta()) : "", tone},
                    {row.change().value_or(0) != 0 ? format_change(*row.change()) : "", tone},
                    {interval_text(row), Tone::kFaint},
-                   {std::string(outcome_text(row)), tone}});
+                   {std::string(is_any_judged ? outcome_text(row) : ""), tone}});
   }
   return {comparison.per_call ? "Per call" : "Per step",
           comparison.per_call ? "one call of each kernel; medians" : "medians of the steady steps",
           std::move(table)};
 }
 
-std::vector<CompareSection> side_by_side_sections(const ComparedRuns& runs) {
-  return {metrics_side_by_side(runs), classes_side_by_side(runs)};
+std::vector<CompareSection> side_by_side_sections(const ComparedRuns& runs,
+                                                  std::string_view indent) {
+  return {metrics_side_by_side(runs, indent), classes_side_by_side(runs)};
 }
 
 std::string description_of(const SideDescription& side) {
@@ -194,15 +220,17 @@ std::string description_of(const SideDescription& side) {
 
 std::string sensitivity_of(const Comparison& comparison) {
   std::vector<std::string> parts;
+  std::vector<std::string> floors;
   for (const auto& [metric, name] : {std::pair{comparison.kernel_metric, "kernel time"},
                                      std::pair{Metric::kWallNs, "step time"}}) {
     const MetricComparison& row = comparison[metric];
     if (!row.difference || row.difference->base <= 0) continue;
-    parts.push_back(fmt::format("{} of {} (noise floor {})", format_detectable(row), name,
-                                format_percent(row.noise_floor / row.difference->base)));
+    parts.push_back(fmt::format("{} of {}", format_detectable(row), name));
+    floors.push_back(format_percent(row.noise_floor / row.difference->base));
   }
   if (parts.empty()) return "";
-  return fmt::format("Smallest detectable change: {}.", fmt::join(parts, ", "));
+  return fmt::format("Smallest detectable change: {} (noise floor{} {}).", fmt::join(parts, ", "),
+                     floors.size() > 1 ? "s" : "", listed(floors));
 }
 
 std::vector<std::string> findings_that_differ(const Comparison& comparison) {
@@ -214,7 +242,7 @@ std::vector<std::string> findings_that_differ(const Comparison& comparison) {
     }
     if (ids.empty()) continue;
     sentences.push_back(fmt::format(
-        "Findings {}: {}.", side == Which::kBase ? "gone" : "that are new", fmt::join(ids, ", ")));
+        "{}: {}.", side == Which::kBase ? "Findings gone" : "New findings", fmt::join(ids, ", ")));
   }
   return sentences;
 }

@@ -8,6 +8,9 @@
 namespace stepscope {
 namespace {
 
+// Markdown would trim plain spaces from a cell.
+constexpr std::string_view kMarkdownIndent = "\u2003";
+
 std::string markdown_paragraph(std::string_view text) {
   return text.empty() ? "" : markdown_text(text) + "\n\n";
 }
@@ -38,14 +41,15 @@ std::string runs_as_markdown(const ComparedRuns& runs) {
 
 std::string several_as_markdown(const ComparedRuns& runs) {
   std::string text = runs_as_markdown(runs);
-  for (const CompareSection& section : side_by_side_sections(runs)) {
+  for (const CompareSection& section : side_by_side_sections(runs, kMarkdownIndent)) {
     text += section_as_markdown(section);
   }
   for (size_t run = 0; run < runs.comparisons.size(); ++run) {
     const Comparison& comparison = runs.comparisons[run];
     text += fmt::format("{}: **{}**. ", markdown_text(runs.names[run + 1]),
                         name_of(comparison.verdict));
-    text += markdown_paragraph(comparison.reason + " " + sensitivity_of(comparison));
+    text += markdown_paragraph(fmt::format("{} {} {}", comparison.reason, comparison.explanation,
+                                           sensitivity_of(comparison)));
   }
   return text;
 }
@@ -53,14 +57,14 @@ std::string several_as_markdown(const ComparedRuns& runs) {
 std::string one_as_markdown(const ComparedRuns& runs, const CompareLayout& layout) {
   const Comparison& comparison = runs.comparisons.front();
   std::string text = markdown_paragraph(comparison.reason) + runs_as_markdown(runs) +
-                     section_as_markdown(headline_section(comparison)) +
+                     section_as_markdown(headline_section(comparison, kMarkdownIndent)) +
                      markdown_paragraph(comparison.explanation);
   for (const std::string& sentence : findings_that_differ(comparison)) {
     text += markdown_paragraph(sentence);
   }
-  text += section_as_markdown(changes_section(comparison, layout.rows, /*with_causes=*/true));
+  text += section_as_markdown(changes_section(comparison, layout.rows));
   for (const CompareSection& section : detail_sections(comparison, layout.rows)) {
-    text += section_folded_away(section);
+    if (!layout.brief) text += section_folded_away(section);
   }
   return text + markdown_paragraph(sensitivity_of(comparison));
 }

@@ -2,6 +2,7 @@
 
 #include "base/table.h"
 #include "render/compare.h"
+#include "render/compare_causes.h"
 
 // What the text and the Markdown of a comparison share.
 namespace stepscope {
@@ -12,15 +13,15 @@ struct CompareSection {
   Table table;
 };
 
-CompareSection headline_section(const Comparison& comparison);
-CompareSection changes_section(const Comparison& comparison, size_t rows, bool with_causes);
+// `indent` is one level of a nested row.
+CompareSection headline_section(const Comparison& comparison, std::string_view indent);
+std::vector<CauseRow> largest_changes(const Comparison& comparison, size_t rows);
+CompareSection changes_section(const Comparison& comparison, size_t rows);
 // Groups, classes and kernels, unless they would be empty or say the same.
 std::vector<CompareSection> detail_sections(const Comparison& comparison, size_t rows);
 // For three runs or more.
-std::vector<CompareSection> side_by_side_sections(const ComparedRuns& runs);
-
-// The metrics that any of the comparisons has something to say about, with indented labels.
-std::vector<std::pair<Metric, std::string>> headline_rows(std::span<const Comparison> comparisons);
+std::vector<CompareSection> side_by_side_sections(const ComparedRuns& runs,
+                                                  std::string_view indent);
 
 std::string description_of(const SideDescription& side);   // "nsys, NVIDIA H200, 13 steps"
 std::string sensitivity_of(const Comparison& comparison);  // A sentence, or nothing.

@@ -1,13 +1,14 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <utility>
 
 #include "base/utf8.h"
 #include "render/compare_tables.h"
 
 namespace stepscope {
 namespace {
+
+constexpr std::string_view kTextIndent = "  ";
 
 std::string title_as_text(const CompareSection& section, const Terminal& terminal) {
   const bool fits =
@@ -21,20 +22,11 @@ std::string section_as_text(const CompareSection& section, const Terminal& termi
                                : title_as_text(section, terminal) + section.table.text(terminal);
 }
 
-// A cause is too long for a column, so it goes under its row.
 std::string changes_as_text(const Comparison& comparison, size_t rows, const Terminal& terminal) {
-  const CompareSection section = changes_section(comparison, rows, /*with_causes=*/false);
+  const CompareSection section = changes_section(comparison, rows);
   if (section.table.empty()) return "";
-  const std::string lines = section.table.text(terminal);
-  size_t end = lines.find('\n') + 1;
-  std::string text = title_as_text(section, terminal) + lines.substr(0, end);
-  for (size_t row = 0; end < lines.size(); ++row) {
-    const size_t start = std::exchange(end, lines.find('\n', end) + 1);
-    text += lines.substr(start, end - start);
-    const std::string& cause = comparison.changes[row].cause;
-    if (!cause.empty()) text += terminal.paragraph(cause, "      ", Tone::kFaint);
-  }
-  return text;
+  return title_as_text(section, terminal) +
+         causes_as_text(largest_changes(comparison, rows), terminal, kTextIndent.size());
 }
 
 std::string runs_as_text(const ComparedRuns& runs, const Terminal& terminal) {
@@ -70,23 +62,25 @@ std::string compare_text(const ComparedRuns& runs, const Terminal& terminal,
                          const CompareLayout& layout) {
   std::string text = runs_as_text(runs, terminal);
   if (runs.comparisons.size() > 1) {
-    for (const CompareSection& section : side_by_side_sections(runs)) {
+    for (const CompareSection& section : side_by_side_sections(runs, kTextIndent)) {
       text += section_as_text(section, terminal);
     }
     for (size_t run = 0; run < runs.comparisons.size(); ++run) {
       text += verdict_as_text(runs.names[run + 1] + ":", runs.comparisons[run], terminal);
+      text += terminal.paragraph(runs.comparisons[run].explanation, kTextIndent);
     }
     return text;
   }
 
   const Comparison& comparison = runs.comparisons.front();
   text += verdict_as_text("Verdict:", comparison, terminal);
-  text += section_as_text(headline_section(comparison), terminal);
+  text += section_as_text(headline_section(comparison, kTextIndent), terminal);
   text += "\n" + terminal.paragraph(comparison.explanation);
   for (const std::string& sentence : findings_that_differ(comparison)) {
     text += terminal.paragraph(sentence, {}, Tone::kFaint);
   }
   text += changes_as_text(comparison, layout.rows, terminal);
+  if (layout.brief) return text;
   for (const CompareSection& section : detail_sections(comparison, layout.rows)) {
     text += section_as_text(section, terminal);
   }

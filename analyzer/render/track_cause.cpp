@@ -3,25 +3,31 @@
 #include <cctype>
 
 #include "base/units.h"
+#include "render/compare_causes.h"
 
 namespace stepscope {
 
-Table blamed_kernel_table(const Cause& cause) {
-  Table table({{"Kernel", ColumnKind::kName},
-               {"Before"},
-               {"After"},
-               {"Per step"},
-               {"What changed", ColumnKind::kName}});
+namespace {
+
+constexpr const char* kBlamedHeading = "Kernel, per step";
+
+std::vector<CauseRow> blamed_kernel_rows(const Cause& cause) {
+  std::vector<CauseRow> rows;
+  rows.reserve(cause.kernels.size());
   for (const BlamedKernel& kernel : cause.kernels) {
-    const double delta_ns = kernel.ns.candidate - kernel.ns.base;
-    table.add_row({kernel.name,
-                   format_duration(kernel.ns.base),
-                   format_duration(kernel.ns.candidate),
-                   {(delta_ns > 0 ? "+" : "") + format_duration(delta_ns),
-                    delta_ns > 0 ? Tone::kBad : Tone::kGood},
-                   kernel.cause});
+    rows.push_back({kernel.name, kernel.ns, kernel.ns.candidate - kernel.ns.base, kernel.cause});
   }
-  return table;
+  return rows;
+}
+
+}  // namespace
+
+std::string blamed_kernels_text(const Cause& cause, const Terminal& terminal, size_t indent) {
+  return causes_as_text(blamed_kernel_rows(cause), terminal, indent, kBlamedHeading);
+}
+
+std::string blamed_kernels_markdown(const Cause& cause) {
+  return cause_table(blamed_kernel_rows(cause), kBlamedHeading).markdown();
 }
 
 std::string format_shift(double before, double after) {

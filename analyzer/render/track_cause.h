@@ -7,7 +7,8 @@
 
 namespace stepscope {
 
-Table blamed_kernel_table(const Cause& cause);
+std::string blamed_kernels_text(const Cause& cause, const Terminal& terminal, size_t indent);
+std::string blamed_kernels_markdown(const Cause& cause);
 
 // "+12%", or "new" for a figure that was 0.
 std::string format_shift(double before, double after);

@@ -32,12 +32,17 @@ std::string change_heading(const Series& series, const ChangePoint& change) {
                      commit.message.empty() ? "" : ": ", commit.message);
 }
 
-Table shift_table(const Series& series, const ChangePoint& change) {
-  Table table({{"Metric", ColumnKind::kLabel}, {"Before"}, {"After"}, {"Change"}});
+// Text has an arrow in place of headings, which would outweigh a row or two.
+Table shift_table(const Series& series, const ChangePoint& change, bool with_headings) {
+  std::vector<Column> columns{{"Metric", ColumnKind::kLabel}, {"Before"}, {"After"}, {"Change"}};
+  for (Column& column : columns) {
+    if (!with_headings) column.heading.clear();
+  }
+  Table table(std::move(columns));
   for (const Shift& shift : change.shifts) {
     table.add_row(
         {capitalized_label(shift.metric),
-         format_metric(shift.metric, shift.before, series.info.unit),
+         format_metric(shift.metric, shift.before, series.info.unit) + (with_headings ? "" : "  →"),
          format_metric(shift.metric, shift.after, series.info.unit),
          {format_shift(shift.before, shift.after), shift.worse ? Tone::kBad : Tone::kGood}});
   }
@@ -82,9 +87,8 @@ std::string changes_text(std::span<const ExplainedSeries> all, const Terminal& t
       const bool alerts = change.is_regression() && !change.accepted;
       text += "\n" + terminal.paragraph(change_heading(explained.series, change), "  ",
                                         alerts ? Tone::kBad : Tone::kPlain);
-      text += shift_table(explained.series, change).text(terminal, 4);
-      if (cause && !cause->kernels.empty())
-        text += "\n" + blamed_kernel_table(*cause).text(terminal, 4);
+      text += shift_table(explained.series, change, /*with_headings=*/false).text(terminal, 4);
+      if (cause && !cause->kernels.empty()) text += "\n" + blamed_kernels_text(*cause, terminal, 4);
       for (const std::string& remark : change_remarks(explained.series, change, cause)) {
         text += terminal.paragraph(remark, "    ");
       }
@@ -104,8 +108,8 @@ std::string changes_markdown(std::span<const ExplainedSeries> all) {
       const std::optional<Cause>& cause = explained.causes[index];
       text +=
           fmt::format("#### {}\n\n{}\n", markdown_text(change_heading(explained.series, change)),
-                      shift_table(explained.series, change).markdown());
-      if (cause && !cause->kernels.empty()) text += blamed_kernel_table(*cause).markdown() + "\n";
+                      shift_table(explained.series, change, /*with_headings=*/true).markdown());
+      if (cause && !cause->kernels.empty()) text += blamed_kernels_markdown(*cause) + "\n";
       for (const std::string& remark : change_remarks(explained.series, change, cause)) {
         text += markdown_text(remark) + "\n\n";
       }

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/escape.h"
 #include "base/units.h"
@@ -23,7 +24,11 @@ std::string_view gate_headline(const GateResult& result) {
 
 std::string gated_outcome(const GatedMetric& metric) {
   if (metric.verdict == Verdict::kInconclusive) return "";
-  if (metric.verdict == Verdict::kSame) return "same";
+  if (metric.verdict == Verdict::kSame) {
+    constexpr double kLooksTheSame = 0.005;
+    const double change = relative_change(metric.baseline.level, metric.value).value_or(1);
+    return std::abs(change) <= kLooksTheSame ? "same" : "within noise";
+  }
   if (!metric.gates) return metric.verdict == Verdict::kRegressed ? "higher (not gated)" : "lower";
   return metric.accepted ? "accepted" : std::string(name_of(metric.verdict));
 }
@@ -65,7 +70,7 @@ std::string junit_failure(const GateResult& result, const GatedMetric& metric) {
                   format_shift(metric.baseline.level, metric.value), gated_limit(metric));
   const bool has_kernels = result.cause && !result.cause->kernels.empty();
   const std::string kernels =
-      has_kernels ? blamed_kernel_table(*result.cause).text({.columns = 200}, 0) : "";
+      has_kernels ? blamed_kernels_text(*result.cause, {.columns = 200}, 0) : "";
   return fmt::format(R"(<failure type="regression" message="{}">{}</failure>)",
                      markup_text(message), markup_text(kernels));
 }
@@ -80,7 +85,7 @@ std::string gate_markdown(const GateResult& result, const std::string& accept_co
   std::vector<std::string> remarks;
   if (const std::optional<Cause>& cause = result.cause) {
     if (!cause->kernels.empty()) {
-      text += "\n" + blamed_kernel_table(*cause).markdown();
+      text += "\n" + blamed_kernels_markdown(*cause);
     } else if (!cause->explanation.empty()) {
       remarks.push_back(cause->explanation);
     }
@@ -119,7 +124,9 @@ std::string gate_junit(const GateResult& result) {
     const std::string_view name = kTrackedMetrics[metric.metric].label;
     const bool fails = metric.verdict == Verdict::kRegressed && !metric.accepted;
     if (metric.verdict == Verdict::kInconclusive) {
-      skip(name, result.reason);
+      skip(name, result.verdict == Verdict::kInconclusive
+                     ? result.reason
+                     : "It cannot be compared with the base branch's.");
     } else {
       add_case(name, fails ? junit_failure(result, metric) : "");
     }

@@ -26,12 +26,20 @@ KernelList list_kernels(const Trace& trace, const KernelCatalog& catalog,
                         size_t most_odd_shapes) {
   std::vector<Index> order;
   std::vector<size_t> odd_shapes(catalog.kinds.size());
+  std::vector<double> kind_weight(catalog.kinds.size());
   for (Index config = 0; config < weight.size(); ++config) {
     if (weight[config] < 0) continue;
     order.push_back(config);
+    kind_weight[catalog.configs[config].kind] += weight[config];
     odd_shapes[catalog.configs[config].kind] += is_odd[config] ? 1 : 0;
   }
-  std::ranges::stable_sort(order, [&](Index a, Index b) { return weight[a] > weight[b]; });
+  // Shapes that are merged take the place of their sum, led by the costliest.
+  const auto rank_of = [&](Index config) {
+    const Index kind = catalog.configs[config].kind;
+    return std::pair(odd_shapes[kind] > most_odd_shapes ? kind_weight[kind] : weight[config],
+                     weight[config]);
+  };
+  std::ranges::stable_sort(order, std::greater<>(), rank_of);
 
   std::vector<KernelFacts> facts = facts_of_configs(trace, catalog);
   KernelList list{.of_config = std::vector<Index>(weight.size(), kNoIndex)};

@@ -1,19 +1,15 @@
 #include "summary/summary_format.h"
 
 #include <fmt/format.h>
-#include <zstd.h>
 
 #include <cmath>
 
 #include "base/error.h"
 #include "base/json.h"
+#include "summary/packing.h"
 
 namespace stepscope {
 namespace {
-
-constexpr int kCompressionLevel = 15;
-constexpr unsigned long long kLargestSummaryBytes = 1ULL << 30;
-constexpr std::string_view kZstdMagic = "\x28\xb5\x2f\xfd";
 
 // Fractions of a nanosecond would double the size, and say nothing.
 Json whole_numbers(const std::vector<double>& values) {
@@ -86,7 +82,7 @@ Capture capture_from_json(const Json& json) {
 }
 
 // What follows from a name is worked out anew, so old summaries are read by today's rules.
-KernelSummary kernel_from_json(const Json& json, std::map<std::string, KernelFacts>& by_name) {
+KernelSummary kernel_from_json(const Json& json, FactsByName& by_name) {
   const auto [named, added] = by_name.try_emplace(json.at("name").get<std::string>());
   if (added) named->second = facts_from_name(named->first);
   KernelSummary kernel{named->second};
@@ -118,7 +114,7 @@ StepSequence sequence_from_json(const Json& json) {
   return sequence;
 }
 
-RunSummary summary_from_json(const Json& json) {
+RunSummary summary_from_json(const Json& json, FactsByName& by_name) {
   RunSummary summary{.capture = capture_from_json(json.at("capture")),
                      .sequence = sequence_from_json(json.at("sequence"))};
   json.at("device").get_to(summary.device);
@@ -142,7 +138,6 @@ RunSummary summary_from_json(const Json& json) {
                                   series.at("samples").get<std::vector<double>>()};
     }
   }
-  std::map<std::string, KernelFacts> by_name;
   for (const Json& kernel : json.at("kernels")) {
     summary.kernels.push_back(kernel_from_json(kernel, by_name));
   }
@@ -166,16 +161,6 @@ bool is_consistent(const RunSummary& summary) {
   };
   return labels > 0 && std::ranges::all_of(summary.sequence.items, is_in_range) &&
          std::ranges::all_of(summary.kernels, has_samples);
-}
-
-std::string decompress_summary(std::string_view bytes, const std::filesystem::path& source) {
-  const unsigned long long size = ZSTD_getFrameContentSize(bytes.data(), bytes.size());
-  if (size > kLargestSummaryBytes) throw Error(source, "the run summary is damaged");
-  std::string text(size, '\0');
-  if (ZSTD_decompress(text.data(), text.size(), bytes.data(), bytes.size()) != size) {
-    throw Error(source, "the run summary is damaged");
-  }
-  return text;
 }
 
 }  // namespace
@@ -220,26 +205,18 @@ std::string summary_to_json(const RunSummary& summary) {
 }
 
 std::string encode_summary(const RunSummary& summary) {
-  const std::string text = summary_to_json(summary);
-  const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context(ZSTD_createCCtx(),
-                                                                     ZSTD_freeCCtx);
-  if (!context) throw std::bad_alloc();
-  ZSTD_CCtx_setParameter(context.get(), ZSTD_c_compressionLevel, kCompressionLevel);
-  ZSTD_CCtx_setParameter(context.get(), ZSTD_c_checksumFlag, 1);
-  std::string bytes(ZSTD_compressBound(text.size()), '\0');
-  const size_t size =
-      ZSTD_compress2(context.get(), bytes.data(), bytes.size(), text.data(), text.size());
-  if (ZSTD_isError(size) != 0) {
-    throw Error(fmt::format("cannot compress a run summary: {}", ZSTD_getErrorName(size)));
-  }
-  bytes.resize(size);
-  return bytes;
+  return pack_text(summary_to_json(summary));
 }
 
 RunSummary decode_summary(std::string_view bytes, const std::filesystem::path& source) {
-  const Json json = bytes.starts_with(kZstdMagic)
-                        ? parse_json(decompress_summary(bytes, source), source)
-                        : parse_json(bytes, source);
+  FactsByName facts_by_name;
+  return decode_summary(bytes, source, facts_by_name);
+}
+
+RunSummary decode_summary(std::string_view bytes, const std::filesystem::path& source,
+                          FactsByName& facts_by_name) {
+  const Json json =
+      is_packed(bytes) ? parse_json(unpack_text(bytes, source), source) : parse_json(bytes, source);
   try {
     const auto version = json.at("format_version").get<int64_t>();
     if (version > kSummaryFormatVersion) {
@@ -247,7 +224,7 @@ RunSummary decode_summary(std::string_view bytes, const std::filesystem::path& s
                                       "to {}: install a newer one",
                                       version, kSummaryFormatVersion));
     }
-    RunSummary summary = summary_from_json(json);
+    RunSummary summary = summary_from_json(json, facts_by_name);
     if (!is_consistent(summary)) throw Error(source, "the run summary is damaged");
     return summary;
   } catch (const Json::exception& error) {

@@ -19,4 +19,9 @@ std::string encode_summary(const RunSummary& summary);
 // Reads either form. Throws an Error that names `source` if the bytes are damaged or too new.
 RunSummary decode_summary(std::string_view bytes, const std::filesystem::path& source);
 
+// For reading many summaries of one program: what follows from a kernel's name is worked out once.
+using FactsByName = std::map<std::string, KernelFacts>;
+RunSummary decode_summary(std::string_view bytes, const std::filesystem::path& source,
+                          FactsByName& facts_by_name);
+
 }  // namespace stepscope

@@ -91,8 +91,11 @@ TEST(Alignment, KeepsAnExtraLayerApart) {
   const Comparison comparison = compare_steps(repeated(layer, 5), repeated(layer, 6));
   double unmatched = 0;
   for (const Group& group : comparison.groups) {
-    if (group.is_matched()) EXPECT_EQ(group.kernels.base, group.kernels.candidate) << group.label;
-    unmatched += group.is_matched() ? 0 : group.kernels.candidate;
+    if (group.is_matched()) {
+      EXPECT_EQ(group.kernels.base, group.kernels.candidate) << group.label;
+    } else {
+      unmatched += group.kernels.candidate;
+    }
   }
   EXPECT_NEAR(unmatched, static_cast<double>(layer.size()), 1e-9);
   EXPECT_EQ(comparison.changes.at(0).cause, "calls 5 -> 6");
@@ -103,6 +106,38 @@ TEST(Alignment, PutsABiasWithTheProductThatFusedIt) {
       compare_steps(repeated(ToyStep{{"plain_gemm", 50}, {"add_bias", 5}} + kFeedForward, 3),
                     repeated(ToyStep{{"epilogue_gemm", 51}} + kFeedForward, 3));
   EXPECT_EQ(rows_of(comparison).front(), "product + add + bias x3 2>1");
+}
+
+TEST(Alignment, TakesAnEpilogueOffTheFrontOfOtherWork) {
+  const ToyStep norm{{"cast_up"}, {"add"}, {"row_mean"}, {"divide"}, {"cast_down"}};
+  const ToyStep plain = ToyStep{{"lib_gemm", 500}, {"cast_up"}, {"add"}, {"cast_down"}} + norm;
+  const ToyStep fused{{"lib_gemm_bias", 510}, {"layer_norm"}};
+  EXPECT_THAT(rows_of(compare_steps(repeated(plain, 12), repeated(fused, 12))),
+              ElementsAre("product + add x12 4>1", "layer norm x12 5>1"));
+}
+
+TEST(Alignment, LeavesAnActivationThatBothSidesLaunch) {
+  const ToyStep tail{{"relu"}, {"layer_norm"}};
+  EXPECT_THAT(rows_of(compare_steps(repeated(ToyStep{{"lib_gemm"}} + tail, 12),
+                                    repeated(ToyStep{{"lib_gemm_relu"}} + tail, 12))),
+              ElementsAre("product: lib_gemm_relu x12 1>1", "relu + layer norm x12 2>2"));
+}
+
+TEST(Alignment, NamesAReplacedKernelAmongManyGroups) {
+  ToyStep base;
+  for (int32_t shape = 1; shape <= 100; ++shape) {
+    base = base + ToyStep{{"lib_gemm", 100, shape}, {"relu", 5}};
+  }
+  base = base + repeated({{"common_gemm", 100}, {"gelu"}}, 3);
+  ToyStep candidate = base;
+  candidate[202] = {"slow_gemm_align2", 900};
+  candidate.insert(candidate.begin() + 203, {"splitKreduce_kernel", 2});
+  const Comparison comparison = compare_steps(base, candidate);
+  EXPECT_LE(comparison.groups.size(), 80);
+  ASSERT_FALSE(comparison.changes.empty());
+  EXPECT_THAT(comparison.changes[0].cause, testing::HasSubstr("common_gemm -> slow_gemm_align2"));
+  EXPECT_THAT(comparison.groups.at(comparison.changes[0].group.value()).names.candidate,
+              Contains("slow_gemm_align2"));
 }
 
 TEST(Alignment, CutsAtRangesThatBothSidesHave) {

@@ -62,7 +62,7 @@ TEST_F(CompareOutput, GivesThreeRunsOneTable) {
   EXPECT_THAT(texts_of(stepscope_json({"compare", base, fused, slow})["comparisons"], "verdict"),
               testing::ElementsAre("improved", "regressed"));
   EXPECT_THAT(run_stepscope({"compare", base, fused, slow, "--markdown"}).out,
-              HasSubstr("| Kernels | 12 | 8 | "));
+              ContainsRegex("Kernels . 12 . 8 +-33% "));
 }
 
 TEST_F(CompareOutput, KeepsKernelNamesText) {

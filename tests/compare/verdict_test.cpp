@@ -150,6 +150,21 @@ TEST_F(Gate, NeedsStatisticsForCountsThatVary) {
   EXPECT_TRUE(json["changes"].empty());
 }
 
+TEST_F(Gate, SeesASteadyKernelSlowDownBesideAnUnsteadyOne) {
+  const auto job = [](double softmax_us, int64_t phase) {
+    ToyJob noisy = host_bound(job_with_softmax(softmax_us));
+    noisy.more = [phase](TraceBuilder& builder, int step) {
+      builder.kernel("lookup", (2000 + 300 * ((step * phase) % 7)) * kMicrosecond);
+    };
+    return noisy;
+  };
+  const std::string base = write(job(1000, 2));
+  EXPECT_NE(
+      expect_gate("regressed", {base, write(job(1500, 3))})["metrics"]["kernel_ns"]["verdict"],
+      "regressed");
+  expect_gate("same", {base, write(job(1000, 3))});
+}
+
 TEST_F(Gate, JudgesCollectivesApart) {
   const auto job = [](double compute_us, double waiting_us) {
     return ToyJob{

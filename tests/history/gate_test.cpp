@@ -65,6 +65,14 @@ TEST_F(TrackGate, EachMetricHasTheNoiseOfItsOwnHistory) {
   EXPECT_EQ(result["metrics"]["kernel_ns"]["new"], 6'100'000);
 }
 
+TEST_F(TrackGate, StepTimeStartsAfreshWhereKernelTimeChanged) {
+  for (const int64_t host_us : {0, 900, 300, 1200, 100, 700})
+    add({.softmax_ns = 2'000'000, .host_work_ns = host_us * 1000});
+  for (const int64_t host_us : {1100, 400, 0, 800}) add({.host_work_ns = host_us * 1000});
+  const Json result = parse_json(check({}, {"--json"}).out, "stdout");
+  EXPECT_EQ(result["metrics"]["wall_ns"]["base_since"], "c6");
+}
+
 TEST_F(TrackGate, UsesThePullRequestsBaseBranch) {
   add({}, 3);
   add(spilling, 3, {"--branch", "release"});
