@@ -25,14 +25,15 @@ void CuptiShare::arrange(bool trace) {
     }
     if (trace != tracing_) {
       tracing_ = trace;
-      trace ? tracer_.start(within_init) : tracer_.stop();
+      trace ? tracer_.start(within_init) : tracer_.stop(/*is_pause=*/true);
     }
   }
   arrange_subscription(tracing_);
 }
 
 void CuptiShare::hand_over() {
-  finish(2 * kSecond);
+  if (std::exchange(tracing_, false)) tracer_.stop(/*is_pause=*/true);
+  tracer_.drain(2 * kSecond);
   claimed_ = false;
   cupti_.api.set_thread_id_type(other_.thread_id_type);
   if (other_.request_buffer != nullptr) {
@@ -51,7 +52,7 @@ void CuptiShare::tend() {
 
 void CuptiShare::finish(int64_t limit_ns) {
   if (!claimed_) return;
-  if (tracing_) tracer_.stop();
+  if (tracing_) tracer_.stop(/*is_pause=*/false);
   tracing_ = false;
   tracer_.drain(limit_ns);
 }

@@ -46,6 +46,7 @@ void GpuTracer::require(CUptiResult result, const char* what) const {
 }
 
 void GpuTracer::claim() {
+  quiet_from_ns_ = kNever;
   cupti_.api.set_thread_id_type(CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM);
   require(cupti_.api.register_callbacks(lend_buffer, receive_buffer), "take our buffers");
 }
@@ -66,6 +67,7 @@ void GpuTracer::start(bool within_init) {
               within_init);
   start_calls(cupti_.driver_calls, CUPTI_ACTIVITY_KIND_DRIVER, api.enable_driver_call, within_init);
   for (const CUpti_ActivityKind kind : kinds_) require(api.enable(kind), "trace");
+  quiet_from_ns_ = kNever;
 }
 
 // Once CUDA is running, CUPTI 13.0 records nothing for calls that are enabled one by one. Then the
@@ -79,11 +81,22 @@ void GpuTracer::start_calls(const CallTable& calls, CUpti_ActivityKind kind,
   }
 }
 
-void GpuTracer::stop() {
+void GpuTracer::stop(bool is_pause) {
   const CuptiApi& api = cupti_.api;
   for (const CUpti_ActivityKind kind : kinds_) api.disable(kind);
+  if (is_pause) {
+    switch_on_and_off();
+    quiet_from_ns_ = monotonic_ns() + kSecond / 2;
+  }
   stop_calls(cupti_.runtime_calls, CUPTI_ACTIVITY_KIND_RUNTIME, api.enable_runtime_call);
   stop_calls(cupti_.driver_calls, CUPTI_ACTIVITY_KIND_DRIVER, api.enable_driver_call);
+}
+
+// In a context that was made while tracing was on, CUPTI 13.0 goes on tracing the nodes of graphs
+// after it is told to stop. It obeys once it has been switched on and off again.
+void GpuTracer::switch_on_and_off() {
+  for (const CUpti_ActivityKind kind : kinds_) cupti_.api.enable(kind);
+  for (const CUpti_ActivityKind kind : kinds_) cupti_.api.disable(kind);
 }
 
 void GpuTracer::stop_calls(const CallTable& calls, CUpti_ActivityKind kind,
@@ -95,6 +108,10 @@ void GpuTracer::stop_calls(const CallTable& calls, CUpti_ActivityKind kind,
 }
 
 void GpuTracer::flush() {
+  if (last_lent_ns_ > quiet_from_ns_) {  // A context was half made when tracing stopped.
+    quiet_from_ns_ = kNever;
+    switch_on_and_off();
+  }
   if (has_buffers_out()) cupti_.api.flush_all(0);
 }
 
@@ -138,7 +155,7 @@ ClockMap GpuTracer::clock_map() {
 void GpuTracer::lend_buffer(uint8_t** buffer, size_t* bytes, size_t* most_records) {
   std::span<uint8_t> lent;
   guarded([&] { lent = the_tracer.load()->buffers_.lend(); });
-  the_tracer.load()->has_seen_activity_ = true;
+  the_tracer.load()->last_lent_ns_ = monotonic_ns();
   *buffer = lent.data();
   *bytes = lent.size();
   *most_records = 0;

@@ -21,7 +21,8 @@ class GpuTracer {
   void claim();
   void start(bool within_init);
 
-  void stop();
+  // A pause is a stop that the process is going to outlive.
+  void stop(bool is_pause);
   void forget_other_client();
 
   // Delivers the buffers whose records are complete.
@@ -31,7 +32,7 @@ class GpuTracer {
   void drain(int64_t limit_ns);
 
   bool has_buffers_out() { return buffers_.lent_count() > 0; }
-  bool has_seen_activity() const { return has_seen_activity_; }
+  bool has_seen_activity() const { return last_lent_ns_ > 0; }
 
   // Another client's clock stays in force when that client is done. Null for CUPTI's own.
   void follow_clock(CUpti_TimestampCallbackFunc clock);
@@ -39,6 +40,8 @@ class GpuTracer {
   void set_other_recipient(CUpti_BuffersCallbackCompleteFunc other) { other_recipient_ = other; }
 
  private:
+  static constexpr int64_t kNever = INT64_MAX;
+
   static void lend_buffer(uint8_t** buffer, size_t* bytes, size_t* most_records);
   static void receive_buffer(CUcontext context, uint32_t stream, uint8_t* buffer, size_t bytes,
                              size_t used_bytes);
@@ -48,6 +51,7 @@ class GpuTracer {
                    CuptiApi::SwitchCall switch_call, bool within_init);
   void stop_calls(const CallTable& calls, CUpti_ActivityKind kind,
                   CuptiApi::SwitchCall switch_call);
+  void switch_on_and_off();
   void count_dropped_records();
   ClockMap clock_map();
 
@@ -55,7 +59,8 @@ class GpuTracer {
   SpoolWriter& writer_;
   std::vector<CUpti_ActivityKind> kinds_;
   BufferPool buffers_;
-  std::atomic<bool> has_seen_activity_ = false;
+  std::atomic<int64_t> last_lent_ns_ = 0;
+  int64_t quiet_from_ns_ = kNever;  // From when no new record should come.
   std::atomic<CUpti_BuffersCallbackCompleteFunc> other_recipient_ = nullptr;
 
   std::mutex clock_lock_;

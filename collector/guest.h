@@ -1,5 +1,10 @@
 #pragma once
 
+#include <linux/futex.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <atomic>
 #include <cerrno>
 #include <cstdint>
 #include <ctime>
@@ -39,6 +44,19 @@ uint32_t current_thread_id();
 void forget_thread_id_after_fork();
 
 int64_t monotonic_ns();
+
+// A semaphore's timed wait would follow the system clock before glibc 2.30, so these use a futex.
+template <typename Word>
+void sleep_while_equal(std::atomic<Word>& word, Word value, int64_t limit_ns) {
+  static_assert(sizeof word == sizeof(uint32_t));
+  const timespec limit{limit_ns / kSecond, limit_ns % kSecond};
+  syscall(SYS_futex, &word, FUTEX_WAIT_PRIVATE, value, &limit);
+}
+
+template <typename Word>
+void wake_sleeper_on(std::atomic<Word>& word) {
+  syscall(SYS_futex, &word, FUTEX_WAKE_PRIVATE, 1);
+}
 
 // Polls until the condition holds or the time is up. Safe in a signal handler if the condition is.
 template <typename Condition>

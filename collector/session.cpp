@@ -51,7 +51,6 @@ Session::Session(const job::Environment& environment, job::Options options, int6
       stalls_(writer_, options_.stacks),
       window_(schedule_.window_at(job::now_ns())),
       clock_offset_ns_(job::now_ns() - monotonic_ns()) {
-  sem_init(&wake_pacer_, 0, 0);
   if (const char* reason = schedule_.reason_to_pause(job::now_ns())) {
     mark_tracing(job_start_ns, reason);
   }
@@ -215,10 +214,8 @@ void Session::mark_tracing(int64_t time_ns, const char* reason) {
 void Session::pace() {
   constexpr int64_t kFlushPeriodNs = 100 * kMillisecond;
   while (ending_reached_ != Ending::kProcess) {
-    const int64_t wake_ns =
-        monotonic_ns() + std::min(kFlushPeriodNs, schedule_.time_to_next_change_ns(job::now_ns()));
-    const timespec wake_time{wake_ns / kSecond, wake_ns % kSecond};
-    sem_clockwait(&wake_pacer_, CLOCK_MONOTONIC, &wake_time);
+    sleep_while_equal(ending_requested_, ending_reached_.load(),
+                      std::min(kFlushPeriodNs, schedule_.time_to_next_change_ns(job::now_ns())));
     guarded([&] {
       const Ending requested = ending_requested_;
       requested > ending_reached_ ? wind_down(requested) : tick();
@@ -259,7 +256,7 @@ void Session::watch_clock() {
 
 void Session::finish(Ending ending) {
   if (ending > ending_requested_) ending_requested_ = ending;
-  sem_post(&wake_pacer_);
+  wake_sleeper_on(ending_requested_);
   wait_until([&] { return ending_reached_ >= ending; }, 8 * kSecond);
 }
 

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <semaphore.h>
-
 #include <atomic>
 #include <mutex>
 #include <optional>
@@ -81,7 +79,6 @@ class Session {
   int64_t window_ = 0;
   int64_t wound_down_at_ns_ = 0;
 
-  sem_t wake_pacer_{};
   std::atomic<Ending> ending_requested_ = Ending::kNone;
   std::atomic<Ending> ending_reached_ = Ending::kNone;
   bool devices_described_ = false;

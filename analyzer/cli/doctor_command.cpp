@@ -41,12 +41,12 @@ Json checkup_json(const Checkup& checkup) {
 class DoctorCommand : public Command {
  public:
   CommandSpec spec() override {
-    return {.name = "doctor",
-            .position = 100,
-            .summary = "Say whether this machine can record, and what is missing",
-            .arguments = {{"--json", &json_, "Print JSON"},
-                          {kProbeFlag, &probe_answer_, "Used by doctor's own test run", "FILE"}},
-            .examples = {"stepscope doctor"}};
+    return {
+        .name = "doctor",
+        .position = 100,
+        .summary = "Say whether this machine can record, and what is missing",
+        .arguments = {{"--json", &json_, "Print JSON"}, {kProbeFlag, &probe_answer_, "", "FILE"}},
+        .examples = {"stepscope doctor"}};
   }
 
   int run() override {

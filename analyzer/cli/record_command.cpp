@@ -59,7 +59,7 @@ class RecordCommand : public Command {
               .help = "Trace CUDA graphs by node (the default), or whole, which is cheaper",
               .choices = {"nodes", "whole"}},
              {"--stacks", &stacks_, "Record the host's call stack in stalled launches and syncs"},
-             {job::kConverterFlag, &folder_to_convert_, "Used by a preloaded collector", "SPOOL"}},
+             {job::kConverterFlag, &folder_to_convert_, "", "SPOOL"}},
         .examples = {"stepscope record -o run.db -- python train.py",
                      "stepscope record -o run.db --skip-steps 10 --take-steps 20 -- ./train",
                      "stepscope record -o 'run/%r.db' -- torchrun --nproc-per-node 8 train.py",

@@ -105,6 +105,10 @@ TEST_P(TracingTest, GraphsOutliveEverySwitchOfTracing) {
   EXPECT_EQ(result.status, 0);
   EXPECT_EQ(kernel_count(), 20);
 
+  record("start capture:10 repeat:4 push:step replay pop end sync", "-f --take-steps 2");
+  load();
+  EXPECT_EQ(kernel_count(), 20);
+
   record(
       "start capture:10 replay rival-start replay capture:20 replay sync rival-stop "
       "sleep-ms:1000 replay sync",

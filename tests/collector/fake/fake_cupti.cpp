@@ -42,6 +42,7 @@ struct State {
   std::set<CUpti_CallbackId> callback_calls;
   std::list<Buffer> buffers;
   bool system_thread_ids = false;
+  bool graph_nodes_stay_traced = false;
   std::atomic<size_t> dropped = setting("FAKE_CUPTI_DROPS", 0);
   const uint32_t version = setting("FAKE_CUPTI_VERSION", 130001);
   const pid_t pid = getpid();
@@ -164,7 +165,8 @@ Record& add_work(const Work& work) {
 
 void on_work(const Work& work) {
   const std::lock_guard guard(state().lock);
-  if (!state().kinds.contains(work.kind)) return;
+  const bool stays_traced = state().graph_nodes_stay_traced && work.graph != 0;
+  if (!state().kinds.contains(work.kind) && !stays_traced) return;
   if (work.kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) {
     auto& kernel = add_work<CUpti_ActivityKernel9>(work);
     std::memcpy(reinterpret_cast<char*>(&kernel) + offsetof(CUpti_ActivityKernel9, gridX),
@@ -312,6 +314,8 @@ CUptiResult cuptiActivityRegisterTimestampCallback(CUpti_TimestampCallbackFunc c
 CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind) {
   return change_state([&](State& state) {
     state.kinds.insert(kind);
+    // As CUPTI 13.0 was seen to do, if the context is made while tracing is on.
+    state.graph_nodes_stay_traced = !fake::is_initialized();
     for (uint32_t id = 0; kind == CUPTI_ACTIVITY_KIND_DRIVER && id < CUPTI_DRIVER_TRACE_CBID_SIZE;
          ++id) {
       state.traced_calls.insert(id);
