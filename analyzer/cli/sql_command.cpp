@@ -30,6 +30,8 @@ void print_views(ReadOnlyQuery& views) {
   }
   print_result(text + "\n" + terminal.paint("Functions", Tone::kHeading) + "\n" +
                entry("step_at", "(pid, time_ns): the step that the host was in at that time") +
+               entry("operator_of", "(pid, tid, call_start_ns): the operator that made that call") +
+               entry("shapes_of", "(pid, tid, call_start_ns): that operator's input shapes") +
                entry("short_name", "(name): a kernel's name as the report shows it") +
                entry("kernel_class", "(name): such as gemm or elementwise") +
                entry("median", "(value): an aggregate, like avg"));

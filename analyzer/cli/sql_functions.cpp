@@ -25,8 +25,12 @@ void guarded_sql_function(sqlite3_context* context, int count, sqlite3_value** a
   }
 }
 
+const SqlFacts& facts_of(sqlite3_context* context) {
+  return *static_cast<const SqlFacts*>(sqlite3_user_data(context));
+}
+
 void sql_step_at(sqlite3_context* context, sqlite3_value** arguments) {
-  const auto& steps = *static_cast<const Steps*>(sqlite3_user_data(context));
+  const Steps& steps = facts_of(context).steps;
   const int64_t pid = sqlite3_value_int64(arguments[0]);
   const int64_t time_ns = sqlite3_value_int64(arguments[1]);
   const auto after = std::ranges::upper_bound(
@@ -35,6 +39,38 @@ void sql_step_at(sqlite3_context* context, sqlite3_value** arguments) {
   if (after != steps.items.begin() && after[-1].pid == pid && time_ns < after[-1].host_end_ns) {
     sqlite3_result_int64(context, sql_step_number(steps, after[-1]));
   }
+}
+
+// The innermost operator around the call with this pid, tid and start. Null if there is none.
+const Range* operator_of_call(const SqlFacts& facts, sqlite3_value** arguments) {
+  if (!facts.trace || !facts.launches) return nullptr;
+  const Trace& trace = *facts.trace;
+  const Thread thread{sqlite3_value_int64(arguments[0]), sqlite3_value_int64(arguments[1])};
+  const int64_t start_ns = sqlite3_value_int64(arguments[2]);
+  for (const Call& call : std::ranges::equal_range(trace.calls, start_ns, {}, &Call::start_ns)) {
+    if (trace.threads[call.thread] != thread) continue;
+    const Index op = facts.launches->origin_of_call(&call - trace.calls.data()).op;
+    return op == kNoIndex ? nullptr : &trace.ranges[op];
+  }
+  return nullptr;
+}
+
+StringId operator_name(const Trace&, const Range& op) {
+  return op.name;
+}
+
+StringId operator_shapes(const Trace& trace, const Range& op) {
+  return op.detail == kNoIndex ? kEmptyString : trace.range_details[op.detail].shapes;
+}
+
+template <StringId (*kTextOf)(const Trace&, const Range&)>
+void sql_operator_text(sqlite3_context* context, sqlite3_value** arguments) {
+  const SqlFacts& facts = facts_of(context);
+  const Range* const op = operator_of_call(facts, arguments);
+  if (op == nullptr || !facts.trace) return;
+  const std::string_view text = facts.trace->strings[kTextOf(*facts.trace, *op)];
+  if (!text.empty())
+    sqlite3_result_text64(context, text.data(), text.size(), SQLITE_STATIC, SQLITE_UTF8);
 }
 
 // Working a name out is slow, and a few hundred names repeat over millions of rows.
@@ -73,7 +109,7 @@ int64_t sql_step_number(const Steps& steps, const Step& step) {
   return &step - steps.items.data();
 }
 
-void add_sql_functions(const Database& database, const Steps& steps) {
+void add_sql_functions(const Database& database, SqlFacts& facts) {
   const auto check = [&](int status) {
     if (status != SQLITE_OK) database.throw_last_error();
   };
@@ -87,9 +123,13 @@ void add_sql_functions(const Database& database, const Steps& steps) {
   add_name_function("kernel_class", [](std::string_view name) {
     return std::string(name_of(kernel_class_of(name)));
   });
-  check(sqlite3_create_function(database.handle(), "step_at", 2, SQLITE_UTF8,
-                                const_cast<Steps*>(&steps), guarded_sql_function<sql_step_at>,
-                                nullptr, nullptr));
+  const auto add_fact_function = [&](const char* name, int arguments, auto body) {
+    check(sqlite3_create_function(database.handle(), name, arguments, SQLITE_UTF8, &facts, body,
+                                  nullptr, nullptr));
+  };
+  add_fact_function("step_at", 2, guarded_sql_function<sql_step_at>);
+  add_fact_function("operator_of", 3, guarded_sql_function<sql_operator_text<operator_name>>);
+  add_fact_function("shapes_of", 3, guarded_sql_function<sql_operator_text<operator_shapes>>);
   check(sqlite3_create_function(database.handle(), "median", 1, SQLITE_UTF8, nullptr, nullptr,
                                 guarded_sql_function<sql_median_add>, sql_median_finish));
 }

@@ -1,13 +1,22 @@
 #pragma once
 
+#include <optional>
+
+#include "analysis/launch_context.h"
 #include "base/sqlite.h"
 #include "steps/steps.h"
 
 namespace stepscope {
 
-// Adds step_at(pid, time_ns), short_name(name), kernel_class(name) and median(value).
-// `steps` may be filled later, but must outlive every query.
-void add_sql_functions(const Database& database, const Steps& steps);
+// What the functions know of the run. A part need only be filled if the query uses it.
+struct SqlFacts {
+  std::optional<Trace> trace;
+  std::optional<LaunchContext> launches;  // Of `trace`.
+  Steps steps;
+};
+
+// Adds the functions that docs/recording.md lists. `facts` must outlive every query.
+void add_sql_functions(const Database& database, SqlFacts& facts);
 
 // As `report` numbers them.
 int64_t sql_step_number(const Steps& steps, const Step& step);

@@ -4,7 +4,6 @@
 
 #include "cli/console.h"
 #include "cli/run_input.h"
-#include "cli/sql_functions.h"
 #include "store/recording.h"
 
 namespace stepscope {
@@ -26,7 +25,7 @@ bool is_plain_recording(const std::filesystem::path& file) {
 SqlRun::SqlRun(std::filesystem::path run, StepOptions step_options)
     : run_(std::move(run)), step_options_(std::move(step_options)), database_(open_as_recording()) {
   require_readable_recording(database_);
-  add_sql_functions(database_, steps_);
+  add_sql_functions(database_, facts_);
   database_.execute(R"(
     CREATE TEMP TABLE quality (id TEXT, message TEXT, count INTEGER, records_lost INTEGER);
     CREATE TEMP TABLE steps (step INTEGER PRIMARY KEY, phase TEXT, pid INTEGER, start_ns INTEGER,
@@ -44,21 +43,25 @@ Database SqlRun::open_as_recording() {
 }
 
 const Trace& SqlRun::trace() {
-  if (!trace_) trace_ = load_run_with_progress(run_);
-  return *trace_;
+  if (!facts_.trace) facts_.trace = load_run_with_progress(run_);
+  return *facts_.trace;
 }
 
 void SqlRun::supply(const ReadOnlyQuery& query) {
   if (query.uses("steps") || query.uses("step_at")) supply_steps();
   if (query.uses("quality")) supply_quality();
-  trace_.reset();
+  if (query.uses("operator_of") || query.uses("shapes_of")) {
+    facts_.launches.emplace(trace());
+  } else {
+    facts_.trace.reset();
+  }
 }
 
 void SqlRun::supply_steps() {
-  steps_ = find_steps(trace(), step_options_);
+  facts_.steps = find_steps(trace(), step_options_);
   Statement insert = database_.prepare("INSERT INTO temp.steps VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)");
-  for (const Step& step : steps_.items) {
-    insert.run(sql_step_number(steps_, step), name_of(step.phase), step.pid, step.start_ns,
+  for (const Step& step : facts_.steps.items) {
+    insert.run(sql_step_number(facts_.steps, step), name_of(step.phase), step.pid, step.start_ns,
                step.end_ns, step.wall_ns(), step.host_start_ns, step.host_end_ns, step.host_ns());
   }
 }

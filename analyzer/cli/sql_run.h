@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "base/temporary.h"
-#include "steps/steps.h"
+#include "cli/sql_functions.h"
 #include "store/read_only_query.h"
 
 namespace stepscope {
@@ -16,7 +16,8 @@ class SqlRun {
 
   const Database& database() const { return database_; }
 
-  // Works out the steps and the quality notes if the query uses them, which takes the whole trace.
+  // Works out the steps, the operators and the quality notes if the query uses them, which takes
+  // the whole trace.
   void supply(const ReadOnlyQuery& query);
 
  private:
@@ -27,8 +28,7 @@ class SqlRun {
 
   std::filesystem::path run_;
   StepOptions step_options_;
-  std::optional<Trace> trace_;
-  Steps steps_;
+  SqlFacts facts_;
   std::optional<TemporaryFolder> folder_;
   Database database_;
 };

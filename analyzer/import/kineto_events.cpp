@@ -1,6 +1,7 @@
 #include "import/kineto_events.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "import/host_process.h"
 #include "model/call_kind.h"
@@ -146,6 +147,17 @@ KernelConfig kineto_launch_shape(const EventSpan& span) {
         std::max(config.static_shared_bytes - config.dynamic_shared_bytes, kUnknown);
   }
   return config;
+}
+
+// What was completed leaves its incomplete form in the tables, where it would pass for unknown.
+void drop_unused_details(Trace& trace) {
+  const auto configs = std::exchange(trace.kernel_configs, {});
+  const auto transfers = std::exchange(trace.transfers, {});
+  for (GpuWork& item : trace.work) {
+    if (item.detail == kNoIndex) continue;
+    item.detail = item.is_kernel() ? trace.kernel_configs.intern(configs[item.detail])
+                                   : trace.transfers.intern(transfers[item.detail]);
+  }
 }
 
 }  // namespace
@@ -318,8 +330,10 @@ void KinetoEvents::complete_from_hip_call(GpuWork& item) {
 }
 
 void KinetoEvents::finish() {
-  for (GpuWork& item : trace_->work) complete_from_hip_call(item);
-
+  if (!hip_configs_by_correlation_.empty() || !hip_bytes_by_correlation_.empty()) {
+    for (GpuWork& item : trace_->work) complete_from_hip_call(item);
+    drop_unused_details(*trace_);
+  }
   give_overheads_their_thread(*trace_);
   trace_->quality.add(
       {"counter-mode",

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
+#include "base/utf8.h"
 #include "import/nsys_parts.h"
 #include "model/audit.h"
+#include "model/nvtx_operators.h"
 #include "model/reserve_events.h"
 
 namespace stepscope {
@@ -87,7 +89,7 @@ class NsysRangeReader {
   void add() {
     const int64_t type = rows_.is_null(kType) ? guessed_type() : rows_.integer(kType);
     if (type == kNvtxThreadName) {
-      trace_->thread_names[source_->thread(rows_.integer(kGlobalTid))] = trace_->strings[name()];
+      trace_->thread_names[source_->thread(rows_.integer(kGlobalTid))] = to_valid_utf8(label());
     }
     const std::optional<RangeKind> kind = nvtx_range_kind(type);
     if (!kind) return;
@@ -97,20 +99,21 @@ class NsysRangeReader {
     }
     const bool has_end = kind != RangeKind::kMark && !rows_.is_null(kEnd);
     if (!has_end && kind != RangeKind::kMark) open_ranges_.push_back(trace_->ranges.size());
-    trace_->ranges.push_back({.start_ns = rows_.integer(kStart),
-                              .end_ns = rows_.integer(has_end ? kEnd : kStart),
-                              .name = name(),
-                              .thread = source_->thread(rows_.integer(kGlobalTid)),
-                              .detail = detail(),
-                              .kind = *kind});
+    Range range{.start_ns = rows_.integer(kStart),
+                .end_ns = rows_.integer(has_end ? kEnd : kStart),
+                .thread = source_->thread(rows_.integer(kGlobalTid)),
+                .detail = detail(),
+                .kind = *kind};
+    name_nvtx_range(range, label(), *trace_);
+    trace_->ranges.push_back(range);
   }
 
   int64_t guessed_type() const { return rows_.is_null(kEnd) ? kNvtxMark : kNvtxPushPop; }
 
-  StringId name() {
-    const StringId registered =
-        rows_.is_null(kTextId) ? kEmptyString : source_->string(rows_.integer(kTextId));
-    return registered != kEmptyString ? registered : trace_->strings.intern(rows_.text(kText));
+  std::string_view label() const {
+    const std::string_view registered =
+        rows_.is_null(kTextId) ? "" : source_->text(rows_.integer(kTextId));
+    return registered.empty() ? rows_.text(kText) : registered;
   }
 
   StringId domain() {

@@ -1,15 +1,7 @@
 #include "model/nvtx_operators.h"
 
-#include <optional>
-
 namespace stepscope {
 namespace {
-
-struct NvtxOperator {
-  StringId name = kEmptyString;
-  StringId shapes = kEmptyString;
-  RangeKind kind = RangeKind::kOperator;
-};
 
 // Which fields there are depends on the version of PyTorch and on record_shapes.
 size_t find_first_nvtx_field(std::string_view label) {
@@ -47,13 +39,21 @@ RangeKind nvtx_kind_of(std::string_view name, std::string_view fields) {
   return is_operator ? RangeKind::kOperator : RangeKind::kNested;
 }
 
-std::optional<NvtxOperator> parse_nvtx_operator(std::string_view label, StringPool& strings) {
+// Returns false, and changes nothing, if the label is not one of emit_nvtx's.
+bool read_operator_label(Range& range, std::string_view label, Trace& trace) {
   const size_t cut = find_first_nvtx_field(label);
-  if (cut == std::string_view::npos || cut == 0) return std::nullopt;
+  if (cut == std::string_view::npos || cut == 0) return false;
   const std::string_view name = label.substr(0, cut);
   const std::string_view fields = label.substr(cut);
-  return NvtxOperator{strings.intern(name), strings.intern(nvtx_shapes_in(fields)),
-                      nvtx_kind_of(name, fields)};
+  range.name = trace.strings.intern(name);
+  range.kind = nvtx_kind_of(name, fields);
+  if (const std::string shapes = nvtx_shapes_in(fields); !shapes.empty()) {
+    RangeDetail detail =
+        range.detail == kNoIndex ? RangeDetail() : trace.range_details[range.detail];
+    detail.shapes = trace.strings.intern(shapes);
+    range.detail = trace.range_details.intern(detail);
+  }
+  return true;
 }
 
 }  // namespace
@@ -61,18 +61,15 @@ std::optional<NvtxOperator> parse_nvtx_operator(std::string_view label, StringPo
 void read_nvtx_operators(Trace& trace) {
   std::vector<bool> plain(trace.strings.size());
   for (Range& range : trace.ranges) {
-    if (range.kind != RangeKind::kNested || plain[range.name]) continue;
-    const auto parsed = parse_nvtx_operator(trace.strings[range.name], trace.strings);
-    plain[range.name] = !parsed;
-    if (!parsed) continue;
-    range.name = parsed->name;
-    range.kind = parsed->kind;
-    if (parsed->shapes == kEmptyString) continue;
-    RangeDetail detail =
-        range.detail == kNoIndex ? RangeDetail() : trace.range_details[range.detail];
-    detail.shapes = parsed->shapes;
-    range.detail = trace.range_details.intern(detail);
+    const StringId label = range.name;
+    if (range.kind != RangeKind::kNested || plain[label]) continue;
+    plain[label] = !read_operator_label(range, trace.strings[label], trace);
   }
+}
+
+void name_nvtx_range(Range& range, std::string_view label, Trace& trace) {
+  if (range.kind == RangeKind::kNested && read_operator_label(range, label, trace)) return;
+  range.name = trace.strings.intern(label);
 }
 
 }  // namespace stepscope

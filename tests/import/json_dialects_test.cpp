@@ -88,6 +88,7 @@ TEST(Kineto, RocmWorkTakesItsConfigurationFromTheCall) {
   EXPECT_EQ(trace.config_of(trace.work[0]).grid[0], 9);
   EXPECT_EQ(trace.config_of(trace.work[0]).dynamic_shared_bytes, 16);
   EXPECT_EQ(trace.transfers[trace.work[1].detail].bytes, 2560);
+  EXPECT_EQ(trace.transfers.size(), 1) << "one of unknown size would make the totals unknown";
   EXPECT_EQ(totals_of(trace), (Totals{1, 20'000, 0, 1}));
 }
 

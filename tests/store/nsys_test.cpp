@@ -143,6 +143,17 @@ TEST_F(NsysExportFile, ReadsEveryKindOfNvtx) {
   EXPECT_THAT(notes_in(read_after(nvtx)), ElementsAre("unclosed-ranges 1"));
 }
 
+TEST_F(NsysExportFile, KeepsOperatorsWithoutTheirUniqueLabels) {
+  const std::string nvtx = R"(INSERT INTO NVTX_EVENTS VALUES
+    (91, 95, 59, 'aten::mm, op_id = 4, sizes = [[8, 2]]', {0} + 11, NULL, 0, NULL, NULL))";
+  EXPECT_THAT(ask_after(nvtx, "SELECT name, shapes FROM ranges WHERE kind = 'operator'"),
+              ElementsAre("aten::mm|[[8,2]]"));
+  const Trace trace = read_after(nvtx);
+  for (StringId id = 0; id < trace.strings.size(); ++id) {
+    EXPECT_EQ(trace.strings[id].find("op_id"), std::string_view::npos);
+  }
+}
+
 TEST_F(NsysExportFile, KeepsQuestionsAsTotalsUnlessSlowOrFirst) {
   const std::string questions = R"(INSERT INTO CUPTI_ACTIVITY_KIND_RUNTIME VALUES
     (131, 133, {0} + 11, 3, 5, 0), (134, 137, {0} + 11, 4, 5, 0), (140, 90140, {0} + 11, 5, 5, 0),

@@ -72,6 +72,21 @@ TEST_F(SqlCommand, KnowsStepsAndKernels) {
               HasSubstr("\nsoftmax,20,softmax_rows"));
 }
 
+TEST_F(SqlCommand, KnowsTheOperatorBehindEachKernel) {
+  TraceBuilder builder;
+  builder.push("aten::linear, op_id = 1, sizes = [[8, 4], [2, 4]]");
+  builder.push("aten::mm, op_id = 2");
+  builder.kernel("gemm", 10);
+  builder.pop();
+  builder.kernel("add_bias", 10);
+  builder.pop();
+  builder.kernel("loose", 10);
+  write_recording(builder.finish(), run);
+  EXPECT_EQ(csv("SELECT name, operator_of(pid, tid, call_start_ns) AS op, "
+                "shapes_of(pid, tid, call_start_ns) AS shapes FROM kernels"),
+            "name,op,shapes\ngemm,aten::mm,\nadd_bias,aten::linear,\"[[8,4],[2,4]]\"\nloose,,\n");
+}
+
 TEST_F(SqlCommand, QualityHasWhatOnlyTheWholeRunShows) {
   change_database(run, "DELETE FROM quality; UPDATE raw_activity SET work_ns = -1 WHERE id = 1");
   EXPECT_EQ(csv("SELECT id, count FROM quality"), "id,count\ninvalid-gpu-times,1\n");
