@@ -11,7 +11,7 @@ function changeList(benchmark, allSeries) {
       (change) => ({ series, change, position: series.commits[change.point] })))
     .sort((one, other) => other.position - one.position);
   if (!items.length) return card("Changes", el("p.quiet", "No lasting change."));
-  const columns = [["Status"], ["Commit"], ["Series", ".wide"], ["Change"],
+  const columns = [["Status"], ["Commit"], ["Series", ".whole.wide"], ["Change"],
     ["Cause", ".kernel.wide"]];
   return card("Changes", truncatedTable(columns, items, ({ series, change, position }) => {
     const id = benchmark.ids[position];
@@ -20,10 +20,11 @@ function changeList(benchmark, allSeries) {
     return [
       statusBadge(changeStatus(change)),
       [selectButton(el("code", shortCommit(id)), { series: series.key, change: id }),
-        el("span.quiet", ` ${formatDate(benchmark.times[position])} `),
-        benchmark.messages[position]],
+        el("span.quiet", ` ${formatDate(benchmark.times[position])}`),
+        el("div", benchmark.messages[position])],
       [swatch(series.color), series.label],
-      [`${benchmark.site.metrics[metric].label} `, changeText(before, after, worse)],
+      [changeText(before, after, worse),
+        el("div.quiet.whole", benchmark.site.metrics[metric].label.toLowerCase())],
       kernel && [el("code", kernel.name), el("div.quiet", causeText(kernel.cause))],
     ];
   }));
@@ -65,10 +66,23 @@ function comparisonForm(benchmark) {
 // As shares of the series' first level, so that a fast backend's changes show beside a slow one's.
 function relativeTo(first, { values, levels }) {
   return {
+    absolute: values,
     values: values.map((value) => (value === null ? null : value / first)),
     levels: levels.map((level) =>
       ({ ...level, value: level.value / first, noise: level.noise / first })),
   };
+}
+
+function firstLevel(series, metric) {
+  return series.metrics[metric].levels[0].value;
+}
+
+// On one scale, the slowest would flatten the others.
+function areFarApart(allSeries) {
+  const [metric] = Object.keys(allSeries[0].metrics);
+  const levels = allSeries.filter((series) => series.metrics[metric])
+    .map((series) => firstLevel(series, metric));
+  return Math.max(...levels) > 2 * Math.min(...levels);
 }
 
 function formatRelative(share) {
@@ -84,7 +98,7 @@ class BenchmarkView {
     }, swatch(series.color), series.label, statusBadge(series.status)));
     this.scale = el("button.switch", {
       type: "button", title: "Draw each series against its own first level",
-      click: () => go({ scale: this.relative ? null : "relative" }, true),
+      click: () => go({ scale: this.relative ? "absolute" : "relative" }, true),
     }, "Relative");
     this.form = comparisonForm(benchmark);
     this.lead = el("div.charts");
@@ -111,13 +125,18 @@ class BenchmarkView {
 
   metricChart(key, metric) {
     const having = this.shown.filter((series) => series.metrics[key]);
-    const firstLevel = (series) => series.metrics[key].levels[0].value;
-    const relative = this.relative && having.every((series) => firstLevel(series) > 0);
+    if (!having.length) return null;
+    const format = metricFormat(metric, having[0]);
+    const first = (series) => firstLevel(series, key);
+    const relative = this.relative && !metric.is_count && having.every((one) => first(one) > 0);
     const figures = (series) =>
-      (relative ? relativeTo(firstLevel(series), series.metrics[key]) : series.metrics[key]);
-    return having.length > 0 && this.timeline.addChart({
-      title: relative ? `${metric.label}, against each series' first level` : metric.label,
-      format: relative ? formatRelative : metricFormat(metric, having[0]),
+      (relative ? relativeTo(first(series), series.metrics[key]) : series.metrics[key]);
+    const bases = having.map((series) => `${format(first(series))} for ${series.label}`);
+    return this.timeline.addChart({
+      title: metric.label,
+      remark: relative && `100% is ${bases.join(", ")}`,
+      format,
+      formatTick: relative && formatRelative,
       isCount: metric.is_count,
       wholeTicks: !relative && (metric.is_count || metric.is_time),
       markers: changeMarkers(this.benchmark, having, key),
@@ -155,7 +174,8 @@ class BenchmarkView {
     const { benchmark } = this;
     this.timeline.update(route);
     this.shown = benchmark.shownSeries(route);
-    this.relative = route.get("scale") === "relative";
+    this.relative =
+      route.has("scale") ? route.get("scale") === "relative" : areFarApart(this.shown);
     if (this.hasChanged("charts", route.getAll("hide"), this.relative)) {
       this.scale.setAttribute("aria-pressed", this.relative);
       this.toggles.forEach((toggle, index) =>

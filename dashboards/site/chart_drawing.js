@@ -1,5 +1,5 @@
 "use strict";
-/* global formatDate, shortCommit, themeColor */
+/* global formatDate, formatTimeOfDay, shortCommit, themeColor */
 /* exported chartConfig, chartDatasets */
 
 const MOST_STACKED_COLUMNS = 250;
@@ -97,8 +97,13 @@ function commitAxis(benchmark) {
     },
     ticks: {
       color: themeColor("quiet"), maxRotation: 0, autoSkip: false,
-      callback: (position) =>
-        [shortCommit(benchmark.ids[position]).slice(0, 12), formatDate(benchmark.times[position])],
+      callback(position, _, ticks) {
+        const { ids, times } = benchmark;
+        const oneDay = ticks.length > 1 &&
+          ticks.every(({ value }) => formatDate(times[value]) === formatDate(times[position]));
+        return [shortCommit(ids[position]).slice(0, 12),
+          (oneDay ? formatTimeOfDay : formatDate)(times[position])];
+      },
     },
   };
 }
@@ -108,12 +113,12 @@ function valueAxis(spec) {
   const allZero = spec.lines.every((line) => !line.values.some(Boolean));
   return {
     stacked: Boolean(spec.stacked),
-    grid: { color: themeColor("line"), drawBorder: false },
+    grid: { color: themeColor("line"), drawBorder: false, drawTicks: false },
     // Some room above and below, and enough that a wobble of 0.1% does not look like a storm.
     afterDataLimits(axis) {
       const least = Math.abs(axis.max) * 0.02 || 1;
       const room = Math.max((axis.max - axis.min) * 0.08, (least - (axis.max - axis.min)) / 2,
-        spec.isCount && spec.wholeTicks ? 1 : 0);
+        spec.isCount ? 1 : 0);
       axis.min = spec.stacked ? 0 : Math.max(axis.min - room, hasNegatives ? -Infinity : 0);
       axis.max += room;
     },
@@ -121,9 +126,10 @@ function valueAxis(spec) {
       axis.width = Math.max(axis.width, 64);
     },
     ticks: {
-      color: themeColor("quiet"), maxTicksLimit: 6, precision: spec.wholeTicks ? 0 : undefined,
+      color: themeColor("quiet"), maxTicksLimit: 6, padding: 8,
+      precision: spec.wholeTicks ? 0 : undefined,
       // Above a line of zeros, nanoseconds would only mislead.
-      callback: (value) => (allZero && value !== 0 ? "" : spec.format(value, 6)),
+      callback: (value) => (allZero && value ? "" : (spec.formatTick || spec.format)(value, 6)),
     },
   };
 }

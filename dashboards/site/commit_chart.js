@@ -7,7 +7,8 @@ function swatch(color) {
 }
 
 // One chart over a benchmark's commits. `spec` has a title, a format for values, `markers`, and
-// `lines` of { series, values, label, color, levels }. It is drawn once it scrolls into view.
+// `lines` of { series, values, label, color, levels }. A line of shares also has its `absolute` values.
+// It is drawn once it scrolls into view.
 class CommitChart {
   constructor(timeline, spec) {
     Object.assign(this, { timeline, spec, chart: null, cursor: null });
@@ -24,7 +25,9 @@ class CommitChart {
       this.canvas, this.overlay, this.drag, this.crosshair, this.markers, this.readout);
     const legend = spec.stacked &&
       el("div.legend", spec.lines.map((line) => el("span", swatch(line.color), line.label)));
-    this.element = el("section.card.chart", el("h2", spec.title), this.plot, legend);
+    this.element = el("section.card.chart",
+      el("div.title", el("h2", spec.title), spec.remark && el("span.quiet", spec.remark)),
+      this.plot, legend);
     this.watcher = new IntersectionObserver((entries) => {
       if (entries.some((entry) => entry.isIntersecting)) this.draw();
     });
@@ -123,7 +126,8 @@ class CommitChart {
       el("div", el("code", shortCommit(ids[position])), ` ${formatDate(times[position])}`),
       el("div.clamp.quiet", messages[position]),
       this.readingsAt(position).map(({ line, value }) => el("div.reading",
-        swatch(line.color), el("span.grow", line.label), el("b", this.spec.format(value, 4)))));
+        swatch(line.color), el("span.grow", line.label), el("b", this.spec.format(
+          line.absolute ? line.absolute[line.series.pointAt.get(position)] : value, 4)))));
     const width = this.readout.offsetWidth;
     const left = pixel > this.chart.width / 2 ? pixel - width - 14 : pixel + 14;
     this.readout.style.left = `${Math.max(0, Math.min(left, this.chart.width - width))}px`;

@@ -82,7 +82,7 @@ function kernelDifference(before, after) {
     ["occupancy", formatPercent]];
   return fields
     .filter(([key]) => before[key] !== after[key] && before[key] !== null && after[key] !== null)
-    .map(([key, format]) => `${key} ${format(before[key])} → ${format(after[key])}`)
+    .map(([key, format]) => `${key} ${format(before[key])}\u00a0→\u00a0${format(after[key])}`)
     .concat(before.name === after.name ? [] : `was ${before.name}`)
     .join(", ");
 }
@@ -94,9 +94,13 @@ function comparedKernels(series, points, kernels) {
     const [before, after] = points.map((point) => kernels.at(point, identity));
     return { identity, before, after, delta: (after ? after.ns : 0) - (before ? before.ns : 0) };
   }).sort((one, other) => Math.abs(other.delta) - Math.abs(one.delta));
+  // 4.5 usual steps are three standard deviations of a difference.
+  const isNoise = (identity, before, delta) => Math.abs(delta) <= Math.max(0.01 * before.ns,
+    ...points.map((point) => 4.5 * kernels.usualStep(point, identity)));
   return truncatedTable(KERNEL_COLUMNS, pairs, ({ identity, before, after, delta }) => [
     kernelLink(series, kernels, identity, (after || before).name),
-    before && formatDuration(before.ns), after && formatDuration(after.ns), deltaText(delta),
+    before && formatDuration(before.ns), after && formatDuration(after.ns),
+    deltaText(delta, before && after && isNoise(identity, before, delta)),
     kernelDifference(before, after)]);
 }
 

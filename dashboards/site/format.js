@@ -1,7 +1,7 @@
 "use strict";
 /* global el */
 /* exported formatNumber, formatDuration, formatPercent, formatDate, shortCommit, changeText,
-   deltaText, statusBadge, STATUSES, countOf, causeText */
+   deltaText, statusBadge, STATUSES, countOf, causeText, formatTimeOfDay */
 
 // Worst first.
 const STATUSES = {
@@ -41,6 +41,10 @@ function formatDate(seconds) {
   return new Date(seconds * 1000).toISOString().slice(0, 10);
 }
 
+function formatTimeOfDay(seconds) {
+  return `${new Date(seconds * 1000).toISOString().slice(11, 16)} UTC`;
+}
+
 function countOf(count, noun) {
   return `${formatNumber(count)} ${noun}${count === 1 ? "" : "s"}`;
 }
@@ -57,9 +61,10 @@ function changeText(before, after, worse) {
   return el(`span.${tone}`, `${after > before ? "+" : "−"}${size}`);
 }
 
-function deltaText(ns) {
+function deltaText(ns, isNoise = false) {
   if (Math.round(ns) === 0) return el("span.quiet", "same");
-  return el(`span.${ns > 0 ? "bad" : "good"}`, (ns > 0 ? "+" : "−") + formatDuration(Math.abs(ns)));
+  const tone = isNoise ? "quiet" : ns > 0 ? "bad" : "good";
+  return el(`span.${tone}`, (ns > 0 ? "+" : "−") + formatDuration(Math.abs(ns)));
 }
 
 // The analyzer writes its arrows for terminals.

@@ -62,7 +62,7 @@ class Timeline {
     const total = countOf(this.lastPosition + 1, "commit");
     const shown = to - from === this.lastPosition ? "" : `${formatNumber(to - from + 1)} of `;
     const [start, end] = this.range.map((position) => formatDate(benchmark.times[position]));
-    this.caption.textContent = `${shown}${total}, ${start} to ${end}`;
+    this.caption.textContent = `${shown}${total}, ${start === end ? start : `${start} to ${end}`}`;
     this.charts.forEach((chart) => chart.update(changed));
   }
 

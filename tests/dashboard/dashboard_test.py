@@ -88,6 +88,7 @@ class DashboardTest(unittest.TestCase):
         browser.click(".plot", across=0.98, keys=SHIFT)
         self.assertEqual([self.route()["base"], self.route()["new"]], ["c01", "c13"])
         self.assertIn("+600 µs registers 32 → 96", browser.texts(".details")[0])
+        self.assertIn("−14 µs", browser.texts(".details td .quiet"), "the product's jitter")
 
         browser.open(self.url + "#benchmark=bert")
         browser.click("input[name=base]")
