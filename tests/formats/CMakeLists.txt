@@ -1,0 +1,1 @@
+stepscope_add_tests(formats LIBRARIES stepscope_contract NEEDS stepscope)
