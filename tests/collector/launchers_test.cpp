@@ -65,7 +65,8 @@ TEST_F(LauncherTest, WhatAKilledNodeLeftIsFinishedOnceItHasFallenSilent) {
            for lock in run/*/lock; do printf -- -elsewhere >> "$lock"; done
            "$STEPSCOPE" report run/3.db)");
   EXPECT_EQ(result.status, 2);
-  shell(R"(touch -d '2 minutes ago' run/*/*; "$STEPSCOPE" report run/3.db > /dev/null; ls run)");
+  shell(R"(find run -exec touch -d '2 minutes ago' {} +
+           "$STEPSCOPE" report run/3.db > /dev/null; ls run)");
   ASSERT_EQ(result.out, "3.db\n") << result.err;
   load("run/3.db");
   EXPECT_EQ(kernel_count(), 40);
