@@ -4,6 +4,7 @@
 
 #include <bit>
 
+#include "model/nvtx_operators.h"
 #include "spool/record_cursor.h"
 
 namespace stepscope {
@@ -27,20 +28,19 @@ std::string payload_text_of(const spool::RangeBegin& begin) {
 void RangeDecoder::add(const spool::RangeBegin& begin, std::string_view text) {
   const auto [domain, name] = split_text(text);
   const std::string payload = payload_text_of(begin);
-  Range range{.start_ns = frame_.host_time(begin.time_ns),
-              .name = trace_.strings.intern(name),
-              .thread = frame_.thread(begin.tid)};
+  Range range{.start_ns = frame_.host_time(begin.time_ns), .thread = frame_.thread(begin.tid)};
   if (!domain.empty() || !payload.empty()) {
     range.detail = trace_.range_details.intern(
         {trace_.strings.intern(domain), trace_.strings.intern(payload)});
   }
-  if (begin.style == spool::RangeStyle::kMark) {
+  if (begin.style == spool::RangeStyle::kMark) range.kind = RangeKind::kMark;
+  if (begin.style == spool::RangeStyle::kStartEnd) range.kind = RangeKind::kProcessWide;
+  name_nvtx_range(range, name, trace_);
+  if (range.kind == RangeKind::kMark) {
     range.end_ns = range.start_ns;
-    range.kind = RangeKind::kMark;
     trace_.ranges.push_back(range);
     return;
   }
-  if (begin.style == spool::RangeStyle::kStartEnd) range.kind = RangeKind::kProcessWide;
   open_[key_of(begin)].push_back(range);
 }
 
