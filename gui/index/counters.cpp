@@ -7,22 +7,36 @@ namespace {
 
 constexpr size_t kCounterBlockSize = 16;
 
-template <typename Value>
-std::vector<int64_t> block_peaks(const std::vector<Value>& values) {
-  std::vector<int64_t> peaks((values.size() + kCounterBlockSize - 1) / kCounterBlockSize);
-  for (size_t position = 0; position < values.size(); ++position) {
+// Seven bits to a byte, with the sign in the lowest bit.
+void append_varint(std::vector<uint8_t>& bytes, int64_t value) {
+  uint64_t bits = (static_cast<uint64_t>(value) << 1) ^ static_cast<uint64_t>(value >> 63);
+  for (; bits >= 0x80; bits >>= 7) bytes.push_back(static_cast<uint8_t>(bits | 0x80));
+  bytes.push_back(static_cast<uint8_t>(bits));
+}
+
+int64_t read_varint(const std::vector<uint8_t>& bytes, size_t& at) {
+  uint64_t bits = 0;
+  for (int shift = 0;; shift += 7) {
+    const uint64_t byte = bytes[at++];
+    bits |= (byte & 0x7f) << shift;
+    if (byte < 0x80) return static_cast<int64_t>((bits >> 1) ^ -(bits & 1));
+  }
+}
+
+std::vector<int64_t> block_peaks(const std::vector<int64_t>& depths) {
+  std::vector<int64_t> peaks((depths.size() + kCounterBlockSize - 1) / kCounterBlockSize);
+  for (size_t position = 0; position < depths.size(); ++position) {
     int64_t& peak = peaks[position / kCounterBlockSize];
-    peak = std::max<int64_t>(peak, values[position]);
+    peak = std::max(peak, depths[position]);
   }
   return peaks;
 }
 
 // Takes the peak of the ragged ends of [first, end), and leaves the whole blocks between them.
-template <typename DepthAt>
-int64_t trim_to_blocks(size_t& first, size_t& end, DepthAt depth_at) {
+int64_t trim_to_blocks(const std::vector<int64_t>& depths, size_t& first, size_t& end) {
   int64_t peak = 0;
-  while (first < end && first % kCounterBlockSize != 0) peak = std::max(peak, depth_at(first++));
-  while (first < end && end % kCounterBlockSize != 0) peak = std::max(peak, depth_at(--end));
+  while (first < end && first % kCounterBlockSize != 0) peak = std::max(peak, depths[first++]);
+  while (first < end && end % kCounterBlockSize != 0) peak = std::max(peak, depths[--end]);
   first /= kCounterBlockSize;
   end /= kCounterBlockSize;
   return peak;
@@ -60,34 +74,52 @@ double BusyIndex::share_of(TimeSpan span) const {
          static_cast<double>(std::max<int64_t>(1, span.duration_ns()));
 }
 
-DepthIndex::DepthIndex(const std::vector<QueueDepth>& changes)
-    : times_ns_(changes.size()), depths_(changes.size()) {
-  std::ranges::transform(changes, times_ns_.begin(), &QueueDepth::time_ns);
-  std::ranges::transform(changes, depths_.begin(), &QueueDepth::depth);
-  peaks_.push_back(block_peaks(depths_));
-  while (peaks_.back().size() > 1) {
-    peaks_.push_back(block_peaks(peaks_.back()));
+DepthIndex::DepthIndex(const std::vector<QueueDepth>& changes) : peaks_(1) {
+  bytes_.reserve(4 * changes.size());
+  for (size_t at = 0; at < changes.size(); ++at) {
+    if (at % kCounterBlockSize == 0) {
+      blocks_.push_back({changes[at]});
+      peaks_[0].push_back(0);
+    } else {
+      append_varint(bytes_, changes[at].time_ns - changes[at - 1].time_ns);
+      append_varint(bytes_, changes[at].depth - changes[at - 1].depth);
+    }
+    blocks_.back().end_byte = bytes_.size();
+    peaks_[0].back() = std::max(peaks_[0].back(), changes[at].depth);
   }
-  for (size_t first = 0; first < times_ns_.size(); first += kCounterBlockSize) {
-    block_starts_ns_.push_back(times_ns_[first]);
-  }
+  while (peaks_.back().size() > 1) peaks_.push_back(block_peaks(peaks_.back()));
 }
 
-size_t DepthIndex::changes_until(int64_t time_ns) const {
-  const size_t blocks =
-      std::ranges::upper_bound(block_starts_ns_, time_ns) - block_starts_ns_.begin();
-  size_t count = blocks == 0 ? 0 : (blocks - 1) * kCounterBlockSize;
-  while (count < times_ns_.size() && times_ns_[count] <= time_ns) ++count;
-  return count;
+// The last to start by then, or else the first.
+size_t DepthIndex::block_at(int64_t time_ns) const {
+  return std::ranges::upper_bound(blocks_.begin() + 1, blocks_.end(), time_ns, {},
+                                  [](const Block& block) { return block.first.time_ns; }) -
+         blocks_.begin() - 1;
+}
+
+int64_t DepthIndex::peak_in_block(size_t block, TimeSpan span) const {
+  size_t byte = block == 0 ? 0 : blocks_[block - 1].end_byte;
+  int64_t peak = 0;
+  for (QueueDepth change = blocks_[block].first; change.time_ns < span.end_ns;) {
+    peak = change.time_ns <= span.start_ns ? change.depth : std::max(peak, change.depth);
+    if (byte == blocks_[block].end_byte) break;
+    change.time_ns += read_varint(bytes_, byte);
+    change.depth += read_varint(bytes_, byte);
+  }
+  return peak;
 }
 
 int64_t DepthIndex::peak_in(TimeSpan span) const {
-  size_t first = std::max<size_t>(1, changes_until(span.start_ns)) - 1;
-  size_t end = changes_until(std::max(span.start_ns, span.end_ns - 1));
-  int64_t peak = trim_to_blocks(first, end, [&](size_t at) { return int64_t{depths_[at]}; });
+  if (blocks_.empty()) return 0;
+  span.end_ns = std::max(span.end_ns, span.start_ns + 1);
+  size_t first = block_at(span.start_ns);
+  size_t end = block_at(span.end_ns - 1);
+  int64_t peak = peak_in_block(first, span);
+  if (first++ == end) return peak;
+  peak = std::max(peak, peak_in_block(end, span));
   for (const std::vector<int64_t>& level : peaks_) {
     if (first >= end) break;
-    peak = std::max(peak, trim_to_blocks(first, end, [&](size_t at) { return level[at]; }));
+    peak = std::max(peak, trim_to_blocks(level, first, end));
   }
   return peak;
 }

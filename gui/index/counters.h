@@ -39,7 +39,8 @@ class BusyIndex {
   Union all_;
 };
 
-// The peak of the launch queue within any span.
+// The peak of the launch queue within any span. There are two changes for each kernel, so they are
+// packed in blocks, as differences of about 3 bytes each.
 class DepthIndex {
  public:
   explicit DepthIndex(const std::vector<QueueDepth>& changes);
@@ -47,13 +48,18 @@ class DepthIndex {
   int64_t peak_in(TimeSpan span) const;
 
  private:
-  size_t changes_until(int64_t time_ns) const;
+  struct Block {
+    QueueDepth first;
+    size_t end_byte = 0;
+  };
 
-  std::vector<int64_t> times_ns_;
-  std::vector<uint32_t> depths_;
+  size_t block_at(int64_t time_ns) const;
+  int64_t peak_in_block(size_t block, TimeSpan span) const;
+
+  std::vector<Block> blocks_;
+  std::vector<uint8_t> bytes_;
   // Each level holds the peaks of blocks of the one below; the first, of blocks of changes.
   std::vector<std::vector<int64_t>> peaks_;
-  std::vector<int64_t> block_starts_ns_;
 };
 
 }  // namespace stepscope::gui

@@ -36,11 +36,17 @@ int LaneLayout::squeeze(int64_t pid, EventKind events, int height) {
     place();
     const auto first = std::ranges::find(
         placed_, pid, [&](const PlacedLane& placed) { return (*lanes_)[placed.lane].pid; });
-    const auto last = std::find_if(first, placed_.end(), [&](const PlacedLane& placed) {
+    auto last = std::find_if(first, placed_.end(), [&](const PlacedLane& placed) {
       const Lane& lane = (*lanes_)[placed.lane];
       return placed.rows > 0 && lane.pid == pid && lane.events == events;
     });
     if (last == placed_.end()) return first == placed_.end() ? 0 : first->top;
+    // Collectives and copies often have streams of their own.
+    const int lowest = last->top + height / 3;
+    while (last + 1 != placed_.end() && last[1].rows > 0 &&
+           (*lanes_)[last[1].lane].events == events && last[1].top + last[1].height <= lowest) {
+      ++last;
+    }
     const int least_scroll = last->top + last->height - height;
     if (least_scroll <= first->top || most_range_rows_ == kFewestRangeRows) {
       return std::max(first->top, least_scroll);

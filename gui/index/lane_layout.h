@@ -29,8 +29,8 @@ class LaneLayout {
   // A folded heading hides its lanes; a folded lane shows only its first rows.
   void toggle(size_t lane);
   void reveal(RowRef row);
-  // Shows fewer rows of ranges, until the process fits `height` down to its first lane of these
-  // events. Returns how far to scroll to see that.
+  // Shows fewer rows of ranges, until the process fits `height` down to its first few lanes of
+  // these events. Returns how far to scroll to see that.
   int squeeze(int64_t pid, EventKind events, int height);
 
   int height() const { return placed_.empty() ? 0 : placed_.back().top + placed_.back().height; }

@@ -131,8 +131,7 @@ LaneGroup device_group(const Trace& trace, int64_t pid, int64_t device_id, Devic
   if (!trace.calls.empty()) group.lanes.push_back({LaneKind::kQueue, "Queue depth", pid});
   group.lanes.push_back(
       {.kind = LaneKind::kBusy, .title = "GPU busy", .pid = pid, .busy = std::move(device.busy)});
-  std::ranges::stable_sort(device.streams, std::greater(),
-                           [](const Lane& lane) { return lane.rows.front().busy_ns(); });
+  std::ranges::stable_sort(device.streams, std::greater(), event_count_of);
   for (Lane& stream : device.streams) {
     group.event_count += event_count_of(stream);
     group.lanes.push_back(std::move(stream));

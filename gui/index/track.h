@@ -37,7 +37,6 @@ class Track {
   const std::vector<Index>& events() const { return events_; }
   SpanColumn times() const { return times_; }
   TimeSpan span_at(size_t position) const { return times_[events_[position]]; }
-  int64_t busy_ns() const { return busy_ns_; }
 
   // A position; size() if there is no such event.
   size_t first_ending_from(int64_t time_ns) const;

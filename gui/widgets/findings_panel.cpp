@@ -45,12 +45,14 @@ class FindingDelegate : public QStyledItemDelegate {
     painter->fillRect(option.rect.left(), option.rect.bottom(), option.rect.width(), 1, theme.line);
     const QRectF heading(option.rect.left() + kPadding, option.rect.top() + kPadding, text_width(),
                          option.fontMetrics.height());
-    draw_line_of_text(*painter, heading, index.data(kStakeRole).toString(), theme.accent,
-                      Qt::AlignRight);
+    const QString title = index.data(kHeadingRole).toString();
     QFont bold = option.font;
     bold.setBold(true);
+    const int title_width = QFontMetrics(bold).horizontalAdvance(title) + kPadding;
+    draw_line_of_text(*painter, heading.adjusted(title_width, 0, 0, 0),
+                      index.data(kStakeRole).toString(), theme.accent, Qt::AlignRight);
     painter->setFont(bold);
-    draw_line_of_text(*painter, heading, index.data(kHeadingRole).toString(), theme.text);
+    draw_line_of_text(*painter, heading, title, theme.text);
     QPointF pen = heading.bottomLeft();
     for (const QString& paragraph : paragraphs_of(index)) {
       QTextLayout layout(paragraph, option.font);
@@ -151,7 +153,8 @@ void FindingsPanel::refresh() {
     const Finding& finding = analysis.findings[number];
     const QString stake =
         duration_text(finding.ns_per_step) + (run.steps.items.empty() ? "" : " a step");
-    QListWidgetItem* const item = finding_item(qt_text(finding.id), stake, finding.message);
+    QListWidgetItem* const item =
+        finding_item(qt_text(finding.id), finding.ns_per_step > 0 ? stake : "", finding.message);
     item->setData(kMoreRole, evidence_and_remedy(finding));
     item->setData(kNumberRole, static_cast<int>(number));
     addItem(item);

@@ -101,6 +101,9 @@ void FlatStyle::drawPrimitive(PrimitiveElement element, const QStyleOption* opti
     case PE_IndicatorToolBarSeparator:
       draw_divider(*painter, option->rect.adjusted(0, 5, 0, -5), theme.line);
       break;
+    case PE_PanelScrollAreaCorner:
+      painter->fillRect(option->rect, theme.canvas);
+      break;
     case PE_FrameTabBarBase:
       break;
     default:

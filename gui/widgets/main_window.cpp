@@ -3,7 +3,9 @@
 #include <QBuffer>
 #include <QDropEvent>
 #include <QFileDialog>
+#include <QGuiApplication>
 #include <QMimeData>
+#include <QScreen>
 
 #include "base/error.h"
 #include "base/files.h"
@@ -62,7 +64,11 @@ MainWindow::MainWindow(Workspace& workspace, Preferences& preferences)
   connect(&workspace, &Workspace::progressed, this, show_loading);
   connect(&workspace, &Workspace::job_ended, this, show_loading);
 
-  resize(1600, 900);
+  // The offscreen platform makes up a small screen.
+  const QSize usual(1600, 900);
+  resize(QGuiApplication::platformName() == "offscreen"
+             ? usual
+             : usual.boundedTo(screen()->availableSize()));
   preferences_.restore_geometry(*this);
   show_recent_files();
   show_runs();

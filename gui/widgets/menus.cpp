@@ -149,7 +149,6 @@ void MenuBuilder::add_switch(QMenu& menu, const QString& text, const QString& ke
 
 void MenuBuilder::add_view_menu(QMenu& menu) {
   MainWindow* const window = &window_;
-  toolbar_->addSeparator();
   add_switch(menu, "Hide &Idle Time", "I", &ViewState::hides_idle_time,
              &ViewState::set_hides_idle_time);
   add_switch(menu, "Show &Lanes", "L", &ViewState::shows_lanes, &ViewState::set_shows_lanes);

@@ -31,7 +31,7 @@ RibbonView::RibbonView(ViewState& state, QWidget* parent)
     : TimeCanvas(state, parent), labels_(small_font(*this)) {
   setObjectName("ribbons");
   setAccessibleName("Matched kernels");
-  setMinimumHeight(10 * fontMetrics().height());
+  setMinimumHeight(8 * fontMetrics().height());
   for (const auto signal : {&ViewState::matches_changed, &ViewState::pairing_changed}) {
     connect(&state, signal, this, [this] { matched_placement_ = nullptr; });
   }
@@ -250,7 +250,8 @@ void RibbonView::paint_captions(QPainter& painter) const {
     draw_line_of_text(painter, QRectF(centre_of(ribbon) - QPointF(40, 10), QSizeF(80, 20)),
                       qt_text(counts_of(ribbon)), theme().text, Qt::AlignHCenter);
   }
-  if (!state().selection().ribbon) return;
+  // In a low band the card would hide all of the ribbon.
+  if (!state().selection().ribbon || band().height() < 6 * fontMetrics().height()) return;
   const Ribbon& ribbon = ribbons[*state().selection().ribbon];
   if (!band().contains(centre_of(ribbon).toPoint())) return;
   const QString label = qt_text(state().pairing()->groups[ribbon.group].label);

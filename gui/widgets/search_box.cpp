@@ -12,14 +12,14 @@ namespace stepscope::gui {
 SearchBox::SearchBox(Workspace& workspace) : workspace_(workspace), count_(plain_label()) {
   words_->setObjectName("search");
   words_->setPlaceholderText("Find kernels (Ctrl+F)");
-  words_->setFixedWidth(20 * fontMetrics().height());
+  words_->setMaximumWidth(20 * fontMetrics().height());
   count_->setObjectName("match count");
   count_->setForegroundRole(QPalette::PlaceholderText);
   auto* const row = new QHBoxLayout(this);
   row->setContentsMargins(0, 0, 4, 0);
   row->addStretch();
   row->addWidget(count_);
-  row->addWidget(words_);
+  row->addWidget(words_, 1);
   setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Preferred);
 
   ViewState& state = workspace.state();

@@ -85,6 +85,8 @@ QLabel* plain_label(const QString& text) {
 SheetPanel::SheetPanel(const QString& name, bool sortable) {
   caption_->setObjectName(name + " caption");
   caption_->setWordWrap(true);
+  caption_->setAlignment(Qt::AlignTop);
+  caption_->setTextInteractionFlags(Qt::TextSelectableByMouse);
   caption_->setContentsMargins(kCellPadding, 4, kCellPadding, 4);
   caption_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
   table_->setObjectName(name);

@@ -14,7 +14,7 @@ constexpr size_t kSharedPaints = static_cast<size_t>(Paint::kSpinWait) + 1;
 // In the order of Paint: the kernel classes, transfers and the spin-wait.
 constexpr std::array<QRgb, kSharedPaints> kWorkColours{
     0x2f7ed8, 0x5546c8, 0x9a4c96, 0xee7788, 0x44bba4, 0x1b7a45, 0xf0b030,
-    0xa3a847, 0x8ccbf5, 0x8c2f55, 0xc9cdd2, 0xf3e97a, 0xe0451b};
+    0xa3a847, 0x8ccbf5, 0x8c2f55, 0x8c98b6, 0xf3e97a, 0xe0451b};
 
 std::array<QRgb, kPaintCount> paints_with(
     const std::array<QRgb, kPaintCount - kSharedPaints>& host_colours) {
