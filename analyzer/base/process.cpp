@@ -48,8 +48,9 @@ ProcessResult run_process(const std::vector<std::string>& command, const Process
                                    0600);
   posix_spawn_file_actions_addopen(&actions, 2, (streams / "err").c_str(), O_WRONLY | O_CREAT,
                                    0600);
-  if (!options.folder.empty())
-    posix_spawn_file_actions_addchdir_np(&actions, options.folder.c_str());
+  // glibc 2.28, for which the portable build is made, has no action that changes the folder.
+  std::vector<std::string> words = command;
+  if (!options.folder.empty()) words.insert(words.begin(), {"env", "-C", options.folder, "--"});
 
   posix_spawnattr_t attributes;
   posix_spawnattr_init(&attributes);
@@ -61,8 +62,8 @@ ProcessResult run_process(const std::vector<std::string>& command, const Process
   const std::vector<std::string> variables = environment_with(options.environment);
   pid_t child = 0;
   const int failure =
-      posix_spawnp(&child, command.front().c_str(), &actions, &attributes,
-                   null_terminated(command).data(), null_terminated(variables).data());
+      posix_spawnp(&child, words.front().c_str(), &actions, &attributes,
+                   null_terminated(words).data(), null_terminated(variables).data());
   posix_spawn_file_actions_destroy(&actions);
   posix_spawnattr_destroy(&attributes);
   if (failure != 0) throw Error(command.front(), "cannot be run: " + errno_text(failure));

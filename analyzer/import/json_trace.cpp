@@ -99,11 +99,11 @@ class JsonTraceBuilder final : public EventSink {
                         "Events have no phase or no beginning and were left out.", without_phase_,
                         /*records_lost=*/true});
     refuse_unless_ours(stream);
+    kineto_.finish();
     if (!kineto_.recognised() && XlaEvents::recognises(names_)) {
       xla_.finish(names_);
       trace_.capture.tool = "xla";
     } else {
-      kineto_.finish();
       if (!is_export_) give_streams_their_host_process(trace_);
       if (trace_.capture.tool.empty()) trace_.capture.tool = "kineto";
       note_unknown_categories();

@@ -172,6 +172,14 @@ TEST(Xla, ReadsStreamsAndStepsButNotTheLanesThatRepeatThem) {
   EXPECT_EQ(notes_of(trace), NoteCounts());
 }
 
+TEST(Xla, AnOverheadInKinetosFormGetsAThread) {
+  const Trace trace = load_text(trace_of(
+      {R"({"ph":"M","pid":1,"name":"process_name","args":{"name":"/device:GPU:0"}})",
+       R"({"ph":"X","cat":"overhead","name":"Command Buffer Full","pid":-1,"ts":2,"dur":1})"}));
+  ASSERT_EQ(trace.overheads.size(), 1);
+  EXPECT_LT(trace.overheads[0].thread, trace.threads.size());
+}
+
 TEST(EmitNvtx, RangesBecomeOperatorsWithShapes) {
   struct Case {
     std::string label;
