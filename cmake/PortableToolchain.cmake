@@ -46,8 +46,13 @@ if(NOT EXISTS ${STEPSCOPE_TOOLCHAIN}/complete)
 endif()
 file(LOCK ${STEPSCOPE_TOOLCHAIN}.lock RELEASE)
 
-set(CMAKE_C_COMPILER ${STEPSCOPE_TOOLCHAIN}/bin/x86_64-conda-linux-gnu-gcc CACHE FILEPATH "" FORCE)
-set(CMAKE_CXX_COMPILER ${STEPSCOPE_TOOLCHAIN}/bin/x86_64-conda-linux-gnu-g++ CACHE FILEPATH "" FORCE)
+set(tools ${STEPSCOPE_TOOLCHAIN}/bin/x86_64-conda-linux-gnu)
+if(DEFINED CMAKE_C_COMPILER AND NOT CMAKE_C_COMPILER STREQUAL "${tools}-gcc")
+  # CMake would drop all options, this one too, and start over.
+  message(FATAL_ERROR "${CMAKE_BINARY_DIR} is set up for another compiler. Use an empty folder.")
+endif()
+set(CMAKE_C_COMPILER ${tools}-gcc CACHE FILEPATH "")
+set(CMAKE_CXX_COMPILER ${tools}-g++ CACHE FILEPATH "")
 list(PREPEND CMAKE_PREFIX_PATH ${STEPSCOPE_TOOLCHAIN})
 # An activated conda environment or a cluster's module sets these for another compiler.
 foreach(variable CFLAGS CXXFLAGS LDFLAGS LIBRARY_PATH)

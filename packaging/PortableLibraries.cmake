@@ -2,7 +2,8 @@
 # in lib/stepscope, so that only glibc comes from the machine.
 
 set(private_libraries ${root}/lib/stepscope)
-set_target_properties(stepscope compare-runs PROPERTIES INSTALL_RPATH "$ORIGIN/../lib/stepscope")
+set_target_properties(stepscope compare-runs PROPERTIES BUILD_RPATH ${STEPSCOPE_TOOLCHAIN}/lib
+                                                        INSTALL_RPATH "$ORIGIN/../lib/stepscope")
 foreach(program stepscope compare-runs)
   # RPATH, unlike RUNPATH, comes before the LD_LIBRARY_PATH that a cluster's modules set.
   target_link_options(${program} PRIVATE LINKER:--disable-new-dtags,--gc-sections,--exclude-libs,ALL)
@@ -21,8 +22,9 @@ add_custom_target(private_libraries ALL DEPENDS ${stripped_libraries})
 add_dependencies(programs private_libraries)
 install(FILES ${stripped_libraries} DESTINATION ${private_libraries})
 
-# Their licences go with them. conda leaves those where it unpacked each package.
-foreach(package bzip2 cli11 elfutils fmt isa-l libboost-headers libiconv liblzma libsqlite libstdcxx
+# Their licences go with them. conda leaves most where it unpacked each package.
+install(DIRECTORY ${STEPSCOPE_TOOLCHAIN}/share/licenses/gcc DESTINATION ${doc}/licences)
+foreach(package bzip2 cli11 elfutils fmt isa-l libboost-headers libiconv liblzma
         nlohmann_json re2 xxhash zlib zstd)
   file(GLOB record ${STEPSCOPE_TOOLCHAIN}/conda-meta/${package}-[0-9]*.json)
   file(READ ${record} record)
