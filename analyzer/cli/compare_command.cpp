@@ -27,12 +27,13 @@ class CompareCommand : public Command {
         .position = 30,
         .summary = "Show what differs per step between two runs or backends",
         .arguments = {{"RUN", &runs_, "BASE NEW; with more, one table with a column for each"},
-                      {"--base", &base_runs_, "Several runs of the base, in place of BASE", "RUN"},
+                      {"--base", &base_runs_, "Several runs of the base, in place of BASE",
+                       "RUN..."},
                       {"--new", &new_runs_, "Several runs of the new side, in place of NEW",
-                       "RUN"}},
+                       "RUN..."}},
         .examples = {"stepscope compare unfused.db fused.db",
                      "stepscope compare main.db branch.db --gate --threshold syncs=0 --markdown",
-                     "stepscope compare --base a1.db --base a2.db --new b1.db --new b2.db",
+                     "stepscope compare --base main-*.db --new branch-*.db",
                      "stepscope compare eager.sqlite inductor.json.gz fused.db"}};
     shared_.add_to(spec);
     return spec;

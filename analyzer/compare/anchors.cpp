@@ -217,6 +217,14 @@ class AnchorMatches {
     }
   }
 
+  void add_swap(Sides<size_t> first) {
+    const auto index = static_cast<Index>(matches_.size());
+    add({{first.base, first.candidate + 1}, {1, 1}}, /*moved=*/true);
+    add({{first.base + 1, first.candidate}, {1, 1}}, /*moved=*/true);
+    matches_[index].swapped_with = index + 1;
+    matches_[index + 1].swapped_with = index;
+  }
+
   // Work that moved far breaks the order, but is still the same kernel.
   void add_leftover_twins() {
     std::map<Index, std::deque<size_t>> waiting;
@@ -256,8 +264,7 @@ std::vector<AnchorMatch> match_anchors(const Tokens& tokens, const Sides<Positio
   for (const Match& match :
        match_sequences({anchors.base.size(), anchors.candidate.size()}, scorer.moves(), scorer)) {
     if (match.count == Sides<size_t>{2, 2}) {
-      matches.add({{match.first.base, match.first.candidate + 1}, {1, 1}}, /*moved=*/true);
-      matches.add({{match.first.base + 1, match.first.candidate}, {1, 1}}, /*moved=*/true);
+      matches.add_swap(match.first);
     } else {
       matches.add(match, /*moved=*/false);
     }

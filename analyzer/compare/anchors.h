@@ -17,6 +17,7 @@ struct PositionRange {
 struct AnchorMatch {
   Sides<PositionRange> range;
   bool moved = false;
+  Index swapped_with = kNoIndex;  // The match next to it, if the two changed places.
 };
 
 // In no particular order. No two overlap.

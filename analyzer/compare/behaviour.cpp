@@ -5,12 +5,12 @@
 #include <cmath>
 
 #include "base/units.h"
+#include "compare/noise.h"
 
 namespace stepscope {
 namespace {
 
-// Spin-wait has come or gone if one side has this much of a step, and the other next to none.
-constexpr double kNoticeableSpinShare = 0.01;
+// Spin-wait has come or gone if one side has less than this of the other's.
 constexpr double kNextToNoSpinRatio = 0.1;
 
 // An exact count needs no statistics, so too few steps for a verdict do not hide it.

@@ -110,7 +110,12 @@ class Segmenter {
                         words_at(tokens_->candidate, candidate.positions));
   }
 
-  // Passages between the same two matches pair. Of those that share only one, the most alike do.
+  Index swapped_with(Index match) const {
+    return match < matches_.size() ? matches_[match].swapped_with : kNoIndex;
+  }
+
+  // Passages between the same two matches pair. Of those that share only one, or lie next to two
+  // that changed places, the most alike do.
   void pair_passages() {
     std::map<Index, Passage*> by_after;
     std::map<Index, Passage*> by_before;
@@ -120,7 +125,9 @@ class Segmenter {
     }
     std::vector<std::pair<double, Sides<Passage*>>> options;
     for (Passage& base : passages_.base) {
-      const std::array partners{by_after[base.after], by_before[base.before]};
+      const std::array partners{by_after[base.after], by_before[base.before],
+                                by_after[swapped_with(base.after)],
+                                by_before[swapped_with(base.before)]};
       if (partners[0] && partners[0] == partners[1]) {
         join(base, *partners[0]);
         continue;

@@ -66,7 +66,10 @@ std::string cause_of_group(const Sides<Side>& sides, const Group& group,
   const std::string after = format_count(group.kernels.candidate / repeats);
   const bool keeps_count = before.starts_with(after + " ");
   const std::string counts =
-      fmt::format("{} -> {}{}{}", before, after, keeps_count ? " others" : "",
+      fmt::format("{} -> {}{}{}", before, after,
+                  !keeps_count   ? ""
+                  : after == "1" ? " other"
+                                 : " others",
                   group.repeats > 1 ? fmt::format(", {} times a step", group.repeats) : "");
 
   const std::optional<Index> replaced = leader_of(parts.base, surplus.base);

@@ -28,6 +28,20 @@ SideDescription describe_side(std::span<const RunSummary> runs, const RunSummary
   return side;
 }
 
+// Findings about a slow host come and go between identical runs, so they count as one side's own
+// only if the figure behind them clearly differs.
+void drop_findings_of_noise(Comparison& comparison) {
+  if (comparison.per_call) return;
+  for (const Which side : kBothSides) {
+    const Verdict worse_here = side == Which::kBase ? Verdict::kImproved : Verdict::kRegressed;
+    if (comparison[Metric::kIdleNs].verdict == worse_here) continue;
+    std::erase_if(comparison.sides[side].own_findings, [&](const FindingSummary& finding) {
+      if (finding.id == "sync-in-step") return comparison[Metric::kSyncs].verdict != worse_here;
+      return finding.id == "host-gap" || finding.id == "launch-bound";
+    });
+  }
+}
+
 // Without steps there is no order to align, so each pair is a group.
 Folding group_per_pair(const Pairing& pairing, const std::vector<KernelPair>& kernels) {
   Folding folding;
@@ -162,6 +176,7 @@ Comparison compare(std::span<const RunSummary> base, std::span<const RunSummary>
   point_changes_at(shown, fine, comparison.changes);
   comparison.groups = std::move(shown.groups);
   sort_kernels_by_change(comparison);
+  drop_findings_of_noise(comparison);
   comparison.kernel_metric = kernel_metric_of(comparison, runs);
   const auto is_damaged = [](const RunSummary& run) { return !run.damage.empty(); };
   comparison.behaviour =

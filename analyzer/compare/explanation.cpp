@@ -47,6 +47,14 @@ std::string activity_of(const Comparison& comparison, Metric part, double delta_
   }
 }
 
+// Idle time that only went from one cause to another has not moved.
+bool clearly_moved(const Comparison& comparison, Metric part) {
+  using enum Metric;
+  if (part == kBudgetKernelsNs || !comparison[part].has_moved()) return false;
+  return part == kBudgetCopiesNs || part == kBudgetCommunicationNs ||
+         comparison[kIdleNs].verdict == comparison[part].verdict;
+}
+
 // "the GPU spends ...", or nothing. Where step time itself is within the noise, only parts that
 // clearly moved are named, and kernels are told apart.
 std::string parts_that_moved(const Comparison& comparison, bool only_clear_ones) {
@@ -54,8 +62,8 @@ std::string parts_that_moved(const Comparison& comparison, bool only_clear_ones)
   std::vector<std::pair<double, Metric>> parts;
   for (const Metric part : kBudgetMetrics) {
     const double delta_ns = comparison[part].delta().value_or(0);
-    const bool is_clear = part != Metric::kBudgetKernelsNs && comparison[part].has_moved() &&
-                          std::abs(delta_ns) > kNotableShareOfStep * step_ns;
+    const bool is_clear =
+        clearly_moved(comparison, part) && std::abs(delta_ns) > kNotableShareOfStep * step_ns;
     if (is_clear || !only_clear_ones) parts.emplace_back(delta_ns, part);
   }
   if (parts.empty()) return "";

@@ -89,6 +89,28 @@ bool can_be_judged(const MetricComparison& row, const Runs& runs) {
          });
 }
 
+// The wait grows from step to step as the queue fills, which widens its interval. But a queue is
+// either full in most steps or never.
+void judge_spin_wait_by_presence(MetricComparison& row, const Runs& runs,
+                                 const CompareOptions& options) {
+  const Which spinning = row.delta() > 0 ? Which::kCandidate : Which::kBase;
+  const auto is_long = [](const RunSummary& run) {
+    return run.series(Metric::kSpinWaitNs)->median >
+           kNoticeableSpinShare * run.series(Metric::kWallNs)->median;
+  };
+  const auto is_absent = [](const RunSummary& run) {
+    return run.series(Metric::kSpinWaitNs)->max == 0;
+  };
+  if (!std::ranges::all_of(runs[spinning], is_long) ||
+      !std::ranges::all_of(runs[other(spinning)], is_absent))
+    return;
+  if (spinning == Which::kBase) {
+    row.verdict = Verdict::kImproved;
+  } else if (row.delta() > row.threshold && !options.noise.contains(row.metric)) {
+    row.verdict = Verdict::kRegressed;
+  }
+}
+
 MetricComparison compare_metric(Metric metric, const Runs& runs, const CompareOptions& options) {
   MetricComparison row{.metric = metric};
   Sides<std::vector<Measured>> measured;
@@ -107,6 +129,7 @@ MetricComparison compare_metric(Metric metric, const Runs& runs, const CompareOp
         difference_of(measured.base, measured.candidate,
                       {Centre::kMedian, row.noise_floor, options.false_alarm_rate}),
         options);
+  if (metric == Metric::kSpinWaitNs) judge_spin_wait_by_presence(row, runs, options);
   return row;
 }
 

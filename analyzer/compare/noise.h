@@ -12,6 +12,8 @@ inline constexpr double kKernelTimeFloor = 0.01;
 inline constexpr double kCollectiveTimeFloor = 0.5;
 inline constexpr double kHostBoundWallFloor = 0.2;
 inline constexpr double kGpuBoundWallFloor = 0.03;
+// Spin-wait is worth telling of from this share of a step.
+inline constexpr double kNoticeableSpinShare = 0.01;
 // For a kernel that was timed once or twice, so that its own spread is unknown.
 inline constexpr double kRarelyTimedFloor = 0.25;
 

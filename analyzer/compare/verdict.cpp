@@ -161,6 +161,12 @@ Ruling ruling_on(const Comparison& comparison, const Runs& runs, const CompareOp
   const RunSummary& base = runs.base.front();
   Ruling ruling = by_time(comparison, !base.kernels.empty() || base.has_whole_graphs);
   if (undecided && ruling.verdict != Verdict::kRegressed) return unjudged(*undecided);
+  const bool hides_graphs = comparison.per_call && std::ranges::any_of(kBothSides, [&](Which side) {
+                              return std::ranges::any_of(runs[side], &RunSummary::has_whole_graphs);
+                            });
+  if (hides_graphs && ruling.verdict != Verdict::kRegressed) {
+    return {.reason = "Graphs that were traced whole cannot be compared without steps."};
+  }
   if (ruling.verdict == Verdict::kSame) ruling.reason += rises_without_budget(comparison, options);
   return ruling;
 }

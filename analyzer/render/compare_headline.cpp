@@ -2,6 +2,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/units.h"
 #include "compare/metric_text.h"
@@ -78,6 +79,15 @@ std::vector<std::pair<Metric, std::string>> headline_rows(std::span<const Compar
 
 std::string value_text(const MetricComparison& row, Which side) {
   return row.value[side] ? format_metric(row.metric, *row.value[side]) : "unknown";
+}
+
+// Tenfold and more reads better as a factor.
+std::string relative_text(const MetricComparison& row) {
+  constexpr double kLeastFactor = 10;
+  const double change = row.change().value_or(0);
+  if (change == 0) return "";
+  return change + 1 >= kLeastFactor ? "×" + format_count(std::round(change + 1))
+                                    : format_change(change);
 }
 
 std::string interval_text(const MetricComparison& row) {
@@ -192,7 +202,7 @@ CompareSection headline_section(const Comparison& comparison, std::string_view i
                    {value_text(row, Which::kBase), emphasis},
                    {value_text(row, Which::kCandidate), emphasis},
                    {row.delta() ? format_metric_signed(metric, *row.delta()) : "", tone},
-                   {row.change().value_or(0) != 0 ? format_change(*row.change()) : "", tone},
+                   {relative_text(row), tone},
                    {interval_text(row), Tone::kFaint},
                    {std::string(is_any_judged ? outcome_text(row) : ""), tone}});
   }

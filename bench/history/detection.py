@@ -7,6 +7,7 @@ Otava's columns need `pip install apache-otava`.
 import argparse
 import importlib
 import importlib.util
+import itertools
 import json
 import math
 import random
@@ -18,6 +19,7 @@ from pathlib import Path
 
 LEVEL = 100.0
 NOISE = 2.0  # The standard deviation of every model, outliers aside.
+SHIFT = 2  # In standard deviations.
 REACH = 3  # A shift counts as found within this many commits.
 
 Series = list[float]
@@ -56,6 +58,8 @@ MODELS: dict[str, Callable[[random.Random, int], Series]] = {
     "Student's t (5)": heavy_tailed,
     "Autocorrelated (0.3)": lambda source, n: correlated(source, n, 0.3),
 }
+# The models for which the best possible detector is known.
+GAUSSIAN_CORRELATIONS = {"Gaussian": 0.0, "Autocorrelated (0.3)": 0.3}
 
 
 def stepscope_shifts(program: str, all_series: list[Series]) -> list[list[int]]:
@@ -93,6 +97,34 @@ def otava_shifts(all_series: list[Series]) -> list[list[int]]:
     ]
 
 
+def ideal_guess(series: Series, correlation: float) -> int:
+    """The commit most likely to be within reach, told of one shift, both levels and the noise."""
+    scaled = [(value - LEVEL) / NOISE for value in series]
+    fresh = [now - correlation * before for before, now in itertools.pairwise([0.0, *scaled])]
+
+    def gain(at: int, expected: float) -> float:
+        return (fresh[at] ** 2 - (fresh[at] - expected) ** 2) / (2 * (1 - correlation**2))
+
+    scores = [0.0] * len(series)
+    later = 0.0
+    for at in reversed(range(len(series))):
+        scores[at] = gain(at, SHIFT) + later
+        later += gain(at, SHIFT * (1 - correlation))
+    peak = max(scores)
+    weights = [math.exp(score - peak) for score in scores]
+    return max(
+        range(len(series)), key=lambda at: sum(weights[max(0, at - REACH) : at + REACH + 1])
+    )
+
+
+def ceiling(model: str, shifted: list[Series], starts: list[int]) -> str:
+    if model not in GAUSSIAN_CORRELATIONS:
+        return ""
+    guesses = [ideal_guess(series, GAUSSIAN_CORRELATIONS[model]) for series in shifted]
+    found = sum(abs(guess - start) <= REACH for guess, start in zip(guesses, starts, strict=True))
+    return f"{found / len(starts):.1%}"
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("stepscope")
@@ -106,15 +138,15 @@ def main() -> None:
     if importlib.util.find_spec("otava"):
         detectors["Otava"] = otava_shifts
 
-    print("| Noise |", *(f"{name}: false alarms | found |" for name in detectors))
-    print("|---" * (1 + 2 * len(detectors)) + "|")
+    print("| Noise |", *(f"{name}: false alarms | found |" for name in detectors), "Ceiling |")
+    print("|---" * (2 + 2 * len(detectors)) + "|")
     source = random.Random(options.seed)
     count = options.commits
     for name, model in MODELS.items():
         starts = [source.randrange(count // 4, 3 * count // 4) for _ in range(options.series)]
         all_series = [
             [
-                LEVEL + NOISE * (noise + 2 * (at >= start))
+                LEVEL + NOISE * (noise + SHIFT * (at >= start))
                 for at, noise in enumerate(model(source, count))
             ]
             for start in [count] * options.series + starts
@@ -128,7 +160,8 @@ def main() -> None:
                 for reported, start in zip(shifts[options.series :], starts, strict=True)
             )
             cells.append(f"{alarms / options.series:.1%} | {found / options.series:.1%} |")
-        print(f"| {name} |", *cells, flush=True)
+        best = ceiling(name, all_series[options.series :], starts)
+        print(f"| {name} |", *cells, f"{best} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -66,6 +66,13 @@ TEST(Alignment, FollowsProductsThatSwapPlaces) {
   EXPECT_THAT(comparison.changes, IsEmpty());
 }
 
+TEST(Alignment, PairsWhatLiesAroundProductsThatSwapPlaces) {
+  EXPECT_THAT(
+      rows_of(compare_steps(repeated({{"gemm_a", 100}, {"gemm_b", 20}, {"scale"}, {"exp"}}, 12),
+                            repeated({{"gemm_b", 20}, {"gemm_a", 100}, {"fused"}}, 12))),
+      ElementsAre("gemm_a x12 1>1", "gemm_b x12 1>1", "scale + exp x12 2>1"));
+}
+
 TEST(Alignment, FollowsABlockThatMovedFar) {
   const ToyStep first = repeated(kPlainAttention, 3);
   const ToyStep second = repeated(kFeedForward, 5);

@@ -65,6 +65,12 @@ TEST_F(CompareOutput, GivesThreeRunsOneTable) {
               ContainsRegex("Kernels . 12 . 8 +-33% "));
 }
 
+TEST_F(CompareOutput, TakesTheRunsOfAShellPattern) {
+  const Json json = expect_gate("improved", {"--base", base, base, base, "--new", fused, fused});
+  EXPECT_EQ(json["base"]["runs"], 3);
+  EXPECT_EQ(json["new"]["runs"], 2);
+}
+
 TEST_F(CompareOutput, KeepsKernelNamesText) {
   const std::string name = "=a|b`c @all \x1b[31m\"d\",*e*";
   const std::string odd = write(ToyJob{{{"a_gemm", 300}, {name, 5000}}});

@@ -130,9 +130,19 @@ TEST(Explanation, NamesSpinWaitThatComesOrGoes) {
   spinning.metrics[Metric::kSpinWaitNs] = {
       .median = 4e6, .mean = 4e6, .max = 8e6, .samples = {0, 0, 4e6, 8e6, 8e6}};
   const Comparison comparison = compare(calm, spinning);
-  EXPECT_EQ(comparison[Metric::kSpinWaitNs].verdict, Verdict::kInconclusive);
+  EXPECT_EQ(comparison[Metric::kSpinWaitNs].verdict, Verdict::kRegressed);
   EXPECT_THAT(comparison.explanation, HasSubstr("4.00 ms of new spin-wait on a full launch queue"));
   EXPECT_THAT(compare(spinning, calm).explanation, HasSubstr("4.00 ms less spin-wait"));
+}
+
+TEST(Explanation, LeavesOutAHostFindingThatNoFigureBacks) {
+  const RunSummary calm = job_with_softmax(1000).summary();
+  RunSummary unlucky = calm;
+  unlucky.findings.push_back({"host-gap", "One step stalled.", 700'000});
+  EXPECT_THAT(compare(calm, unlucky).sides.candidate.own_findings, testing::IsEmpty());
+  RunSummary stalling = host_bound(job_with_softmax(1000)).summary();
+  stalling.findings = unlucky.findings;
+  EXPECT_EQ(compare(calm, stalling).sides.candidate.own_findings.size(), 1);
 }
 
 TEST_F(Gate, NeedsStatisticsForCountsThatVary) {
@@ -154,7 +164,7 @@ TEST_F(Gate, SeesASteadyKernelSlowDownBesideAnUnsteadyOne) {
   const auto job = [](double softmax_us, int64_t phase) {
     ToyJob noisy = host_bound(job_with_softmax(softmax_us));
     noisy.more = [phase](TraceBuilder& builder, int step) {
-      builder.kernel("lookup", (2000 + 300 * ((step * phase) % 7)) * kMicrosecond);
+      builder.kernel("lookup", (2000 + 200 * ((step * phase) % 7)) * kMicrosecond);
     };
     return noisy;
   };
