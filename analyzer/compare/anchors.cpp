@@ -167,7 +167,14 @@ class AnchorScorer {
                                surroundings(base[1], candidate[0], candidate[0]);
     const double left_in_place = landmarks_shared(base[0].before, candidate[0].before) +
                                  landmarks_shared(base[1].after, candidate[1].after);
-    return first + second + std::max(taken_along, left_in_place) - kSwapPenalty;
+    // The very same two, back to back on both sides, did not pass each other's neighbours instead.
+    const bool is_plain_swap = base[0].token.shape == candidate[1].token.shape &&
+                               base[1].token.shape == candidate[0].token.shape &&
+                               base[0].token.shape != base[1].token.shape &&
+                               base[0].range.end == base[1].range.begin &&
+                               candidate[0].range.end == candidate[1].range.begin;
+    return first + second + std::max(taken_along, left_in_place) -
+           (is_plain_swap ? 0 : kSwapPenalty);
   }
 
   // Where a part is the very kernel of the whole, only a better fit in time makes it a split.

@@ -70,6 +70,39 @@ double t_needed_among(size_t values) {
   return two_sided_t(std::erfc(normal_score / std::numbers::sqrt2), count - 2);
 }
 
+struct Placement {
+  size_t best = 0;
+  size_t earliest = 0;
+  size_t latest = 0;
+};
+
+// People look through the commits around the one named, so the best place is the likeliest of those
+// that are about as sure as any to have the true one nearby.
+Placement placement_from(const std::vector<double>& likelihoods) {
+  constexpr size_t kNearby = 3;
+  constexpr double kAboutAsSure = 0.03;
+  std::vector<double> below{0};
+  for (const double likelihood : likelihoods) below.push_back(below.back() + likelihood);
+  const auto share_near = [&](size_t at) {
+    const size_t end = std::min(at + kNearby + 1, likelihoods.size());
+    return (below[end] - below[at - std::min(at, kNearby)]) / below.back();
+  };
+  size_t best = 0;
+  for (size_t at = 0; at < likelihoods.size(); ++at) {
+    if (share_near(at) > share_near(best)) best = at;
+  }
+  const double sure_enough = share_near(best) - kAboutAsSure;
+  for (size_t at = 0; at < likelihoods.size(); ++at) {
+    if (share_near(at) >= sure_enough && likelihoods[at] > likelihoods[best]) best = at;
+  }
+  const auto place_at = [&](double share) {
+    return static_cast<size_t>(std::ranges::lower_bound(below, share * below.back()) -
+                               below.begin()) -
+           1;
+  };
+  return {best, std::min(best, place_at(0.025)), std::max(best, place_at(0.975))};
+}
+
 class Segmentation {
  public:
   Segmentation(std::span<const double> values, SmallestShift smallest)
@@ -87,7 +120,10 @@ class Segmentation {
     drop_weak_splits(1);
     if (bounds_.size() > 2) {
       for (size_t bound = 1; bound + 1 < bounds_.size(); ++bound) place(bound);
-      drop_weak_splits(drift_factor());
+      correlation_ = residual_correlation();
+      // The long-run factor of an AR(1) process: how much less certain that makes a mean.
+      drop_weak_splits(std::sqrt((1 + correlation_) / (1 - correlation_)));
+      correlation_ = residual_correlation();
     }
     std::vector<Level> found(bounds_.size() - 1);
     for (size_t bound = 1; bound < found.size(); ++bound) {
@@ -192,9 +228,8 @@ class Segmentation {
     }
   }
 
-  // How much less certain a mean is because each result resembles the one before, as it does when
-  // a machine has slow days. This is the long-run factor of an AR(1) process.
-  double drift_factor() const {
+  // How much each result resembles the one before, as it does when a machine has slow days.
+  double residual_correlation() const {
     double products = 0;
     double squares = 0;
     for (size_t bound = 1; bound < bounds_.size(); ++bound) {
@@ -207,14 +242,12 @@ class Segmentation {
     // Each level's mean soaks up some of the resemblance.
     const double bias =
         static_cast<double>(bounds_.size() - 1) / static_cast<double>(values_.size());
-    const double correlation =
-        squares > 0 ? std::clamp(products / squares + 2 * bias, 0.0, 0.7) : 0;
-    return std::sqrt((1 + correlation) / (1 - correlation));
+    return squares > 0 ? std::clamp(products / squares + 2 * bias, 0.0, 0.7) : 0;
   }
 
-  // Moves a bound to the median of its likelihood, and returns the central 95%. It weighs the
-  // points as they were measured, with a cap so that an outlier speaks for neither side.
-  std::pair<size_t, size_t> place(size_t bound) {
+  // The likelihood of each place for a bound, from the first that leaves a lasting level. It weighs
+  // the points as they were measured, with a cap so that an outlier speaks for neither side.
+  std::vector<double> likelihoods(size_t bound) const {
     const size_t begin = bounds_[bound - 1];
     const size_t end = bounds_[bound + 1];
     const double before = cleaned_.front() + sums_.mean(begin, bounds_[bound]);
@@ -223,22 +256,29 @@ class Segmentation {
         sums_.scatter(begin, bounds_[bound]) + sums_.scatter(bounds_[bound], end);
     const double variance = std::max(scatter / (end - begin - 2), noise_ * noise_ / 4);
     const double cap = std::max(9 * variance, (after - before) * (after - before));
-    const auto misfit = [&](double residual) { return std::min(residual * residual, cap); };
-    std::vector<double> weights{0};
-    for (size_t at = begin + kLastingPoints; at + kLastingPoints < end; ++at) {
-      weights.push_back(weights.back() +
-                        (misfit(scaled_[at] - after) - misfit(scaled_[at] - before)) /
-                            (2 * variance));
+    const double twice_fresh_variance = 2 * variance * (1 - correlation_ * correlation_);
+    const auto misfit = [&](size_t at, double previous_level, double level) {
+      const double fresh = scaled_[at] - level - correlation_ * (cleaned_[at - 1] - previous_level);
+      return std::min(fresh * fresh, cap) / twice_fresh_variance;
+    };
+    std::vector<double> weights;
+    double so_far = 0;
+    for (size_t at = begin + kLastingPoints; at + kLastingPoints <= end; ++at) {
+      const double if_long_past = misfit(at, after, after);
+      weights.push_back(so_far + if_long_past - misfit(at, before, after));
+      so_far += if_long_past - misfit(at, before, before);
     }
     const double peak = std::ranges::max(weights);
-    double total = 0;
-    for (double& weight : weights) weight = total += std::exp(weight - peak);
-    const auto point_at = [&](double share) {
-      return begin + kLastingPoints +
-             (std::ranges::lower_bound(weights, share * total) - weights.begin());
-    };
-    bounds_[bound] = point_at(0.5);
-    return {point_at(0.025), point_at(0.975)};
+    for (double& weight : weights) weight = std::exp(weight - peak);
+    return weights;
+  }
+
+  // Moves a bound to its best place, and returns the central 95% of its likelihood.
+  std::pair<size_t, size_t> place(size_t bound) {
+    const Placement placement = placement_from(likelihoods(bound));
+    const size_t first = bounds_[bound - 1] + kLastingPoints;
+    bounds_[bound] = first + placement.best;
+    return {first + placement.earliest, first + placement.latest};
   }
 
   std::span<const double> values_;
@@ -249,6 +289,7 @@ class Segmentation {
   double noise_;
   double threshold_;
   double longest_burst_;
+  double correlation_ = 0;
   std::vector<size_t> bounds_;  // From 0 to the number of values.
 };
 
