@@ -208,9 +208,10 @@ TEST(Lanes, GoByProcessThenThreadDeviceAndStream) {
   builder.push("load batch");
   builder.pop();
   builder.tid = 100;
-  builder.kernel("brief", 10);
+  builder.kernel("all_reduce", 1000);
   builder.stream_id = 9;
-  builder.kernel("lengthy", 1000);
+  builder.kernel("brief", 10);
+  builder.kernel("brief", 10);
   builder.pid = builder.tid = 50;
   builder.push("no GPU here");
   builder.pop();
@@ -227,6 +228,24 @@ TEST(Lanes, GoByProcessThenThreadDeviceAndStream) {
   EXPECT_EQ(layout.placed().size(), 4);
   layout.reveal({6, 0});
   EXPECT_EQ(layout.placed().size(), lanes.size());
+}
+
+TEST(Lanes, RangesFoldUntilTheStreamIsInView) {
+  test::TraceBuilder builder;
+  for (int depth = 0; depth < 8; ++depth) builder.push("range " + std::to_string(depth));
+  builder.kernel("gemm", 1000);
+  for (int depth = 0; depth < 8; ++depth) builder.pop();
+  const Trace trace = builder.finish();
+  const std::vector<Lane> lanes = build_lanes(trace);
+  LaneLayout layout(lanes, 14);
+  const int whole = layout.height();
+  const PlacedLane ranges = layout.placed()[2];
+
+  EXPECT_EQ(layout.squeeze(100, EventKind::kWork, whole - 3 * ranges.row_height), 0);
+  EXPECT_EQ(layout.placed()[2].rows, 5);
+  EXPECT_EQ(layout.squeeze(100, EventKind::kWork, 50), whole - 6 * ranges.row_height - 50);
+  EXPECT_EQ(layout.squeeze(100, EventKind::kWork, whole), 0);
+  EXPECT_EQ(layout.placed()[2].rows, 8);
 }
 
 TEST(Matches, StepInBothDirectionsAndWrapAround) {
