@@ -42,8 +42,13 @@ CompareOptions CompareArguments::options() const {
   return options;
 }
 
-RunSummary CompareArguments::summary_of(const std::filesystem::path& run) const {
+RunSummary CompareArguments::summary_of(const std::filesystem::path& run) {
   const StepOptions steps = steps_.options();
+  if (is_job(run)) {
+    Job job = load_job_with_progress(run, {steps});
+    if (job.ranks.size() > 1) jobs_.push_back(job_spread(job, run));
+    return std::move(job.run);
+  }
   const Trace trace = load_run_with_progress(run);
   try {
     return summarize(trace, analyze(trace, {steps}), steps);
@@ -57,11 +62,12 @@ int CompareArguments::print(const ComparedRuns& runs) const {
   const CompareLayout layout{
       static_cast<size_t>(all_rows_ ? kEveryRow : std::min(rows_, kEveryRow))};
   if (json_) {
-    print_result(compare_json(runs));
+    print_result(with_job_spreads_json(compare_json(runs), jobs_));
   } else if (markdown_) {
-    print_result(compare_markdown(runs, layout));
+    print_result(compare_markdown(runs, layout) + job_spreads_markdown(jobs_));
   } else if (csv_.empty()) {
-    print_result(compare_text(runs, Terminal::of(stdout), layout));
+    print_result(compare_text(runs, Terminal::of(stdout), layout) +
+                 job_spreads_text(jobs_, Terminal::of(stdout)));
   } else {
     print_result(compare_csv(runs, csv_));
     // A table has no place for these.

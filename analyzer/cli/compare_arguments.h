@@ -2,6 +2,7 @@
 
 #include "cli/run_input.h"
 #include "render/compare.h"
+#include "render/ranks.h"
 
 namespace stepscope {
 
@@ -12,8 +13,8 @@ class CompareArguments {
 
   // Checks all the arguments, so call it before any long work. Throws Error.
   CompareOptions options() const;
-  // Keeps nothing of the trace but its summary.
-  RunSummary summary_of(const std::filesystem::path& run) const;
+  // Keeps nothing of the trace but its summary and, of many ranks, their spread.
+  RunSummary summary_of(const std::filesystem::path& run);
   // Returns the exit status.
   int print(const ComparedRuns& runs) const;
 
@@ -28,6 +29,7 @@ class CompareArguments {
   std::vector<std::string> noise_;
   std::string thresholds_file_;
   StepArguments steps_;
+  std::vector<JobSpread> jobs_;
 };
 
 }  // namespace stepscope

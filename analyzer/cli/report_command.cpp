@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "cli/console.h"
 #include "cli/run_input.h"
+#include "render/ranks.h"
 #include "render/report.h"
 
 namespace stepscope {
@@ -36,19 +37,20 @@ class ReportCommand : public Command {
             {
                 {.names = "RUN",
                  .target = &run_,
-                 .help = "A recording, or another tool's trace",
+                 .help = "A recording, another tool's trace, or a folder with one for each rank",
                  .required = true},
                 {"--json", &json_, "Print every figure as JSON"},
                 {.names = "--csv",
                  .target = &csv_,
                  .help = "Print one table for a spreadsheet",
-                 .choices = {"steps", "kernels"}},
+                 .choices = {"steps", "kernels", "ranks"}},
                 {"--top", &rows_, "Show this many kernels and operators (default 10)", "N"},
                 {"--each-step", &each_step_, "Add a table with a row for each step"},
                 {"--bytes", &bytes_rules_,
                  "Each launch of a matching kernel moves N bytes; repeatable", "REGEX=N"},
             },
         .examples = {"stepscope report run.db", "stepscope report trace.json.gz --steps infer",
+                     "stepscope report run/ --each-step",
                      "stepscope report run.db --bytes 'softmax=2.5e8'",
                      "stepscope report run.db --csv kernels > kernels.csv"}};
     steps_.add_to(spec);
@@ -61,25 +63,50 @@ class ReportCommand : public Command {
     AnalysisOptions options{steps_.options()};
     for (const std::string& rule : bytes_rules_) options.bytes.push_back(parse_bytes_rule(rule));
 
-    const Trace trace = load_run_with_progress(run_);
-    const Analysis analysis = analyze(trace, options);
-    if (json_) {
-      print_result(report_json(trace, analysis));
-    } else if (csv_.empty()) {
-      print_result(report_text(trace, analysis, run_, Terminal::of(stdout),
-                               {static_cast<size_t>(rows_), each_step_}));
+    if (is_job(run_)) {
+      print_job(load_job_with_progress(run_, options));
     } else {
-      print_result(csv_ == "steps" ? report_steps_csv(analysis)
-                                   : report_kernels_csv(trace, analysis));
-      // A table has no place for these.
-      for (const QualityNote& note : trace.quality.notes()) {
-        print_diagnostic(fmt::format("{}: {} ({}): {}", run_, note.id, note.count, note.message));
-      }
+      if (csv_ == "ranks")
+        throw Error(run_, "is one trace, and --csv ranks needs a folder of them");
+      const Trace trace = load_run_with_progress(run_);
+      print_trace(trace, analyze(trace, options));
     }
     return kExitDone;
   }
 
  private:
+  ReportLayout layout() const { return {static_cast<size_t>(rows_), each_step_}; }
+
+  void print_trace(const Trace& trace, const Analysis& analysis) const {
+    if (json_) {
+      print_result(report_json(trace, analysis));
+    } else if (csv_.empty()) {
+      print_result(report_text(trace, analysis, run_, Terminal::of(stdout), layout()));
+    } else {
+      print_result(csv_ == "steps" ? report_steps_csv(analysis)
+                                   : report_kernels_csv(trace, analysis));
+      warn_of(trace.quality.notes());
+    }
+  }
+
+  void print_job(const Job& job) const {
+    if (json_) {
+      print_result(job_json(job));
+    } else if (csv_.empty()) {
+      print_result(job_text(job, run_, Terminal::of(stdout), layout()));
+    } else {
+      print_result(job_csv(job, csv_));
+      warn_of(job.run.quality);
+    }
+  }
+
+  // A table has no place for these.
+  void warn_of(const std::vector<QualityNote>& notes) const {
+    for (const QualityNote& note : notes) {
+      print_diagnostic(fmt::format("{}: {} ({}): {}", run_, note.id, note.count, note.message));
+    }
+  }
+
   std::string run_;
   bool json_ = false;
   std::string csv_;

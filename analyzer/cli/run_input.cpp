@@ -11,6 +11,11 @@ Trace load_run_with_progress(const std::filesystem::path& file) {
   return load_run(file, bar.callback());
 }
 
+Job load_job_with_progress(const std::filesystem::path& run, const AnalysisOptions& options) {
+  ProgressBar bar;
+  return load_job(run, options, bar.callback());
+}
+
 void StepArguments::add_to(CommandSpec& spec) {
   spec.arguments.push_back({.names = "--steps",
                             .target = &mode_,

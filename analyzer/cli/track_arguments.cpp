@@ -3,6 +3,8 @@
 #include <cmath>
 
 #include "base/error.h"
+#include "cli/console.h"
+#include "render/ranks.h"
 
 namespace stepscope {
 
@@ -33,6 +35,14 @@ std::optional<double> min_change_fraction(std::optional<double> percent) {
 }
 
 RunSummary summarize_for_history(const std::string& run, const StepArguments& steps) {
+  if (is_job(run)) {
+    Job job = load_job_with_progress(run, {steps.options()});
+    if (job.ranks.size() > 1) print_diagnostic(run + ": " + job_in_a_line(job));
+    for (const QualityNote& note : job.run.quality) {
+      if (note.records_lost) print_diagnostic(run + ": " + note.message);
+    }
+    return std::move(job.run);
+  }
   const Trace trace = load_run_with_progress(run);
   return summarize(trace, analyze(trace, {steps.options()}), steps.options());
 }

@@ -11,7 +11,9 @@
 #include "base/temporary.h"
 #include "import/json_trace.h"
 #include "import/look_alikes.h"
+#include "import/merge_ranks.h"
 #include "import/nsys_reader.h"
+#include "import/rank_files.h"
 #include "import/text_encoding.h"
 #include "import/unpack.h"
 #include "model/nvtx_operators.h"
@@ -86,7 +88,10 @@ Trace read_nsys_report(ByteSource& source, const fs::path& file, bool is_plain_f
 Trace read_any_format(const fs::path& file, const Progress& progress) {
   std::error_code ignored;
   if (is_spool_folder(file)) return read_spool(file, progress);
-  if (fs::is_directory(file, ignored)) throw Error(file, "is a folder; name one trace in it");
+  if (is_rank_summary(file)) {
+    throw Error(
+        file, "is a rank's summary, which has no timeline; only report, compare and track read it");
+  }
   auto source = std::make_unique<PeekableSource>(open_file_source(file, progress));
   const bool is_plain_file = fs::is_regular_file(file, ignored) && !is_compressed(source->head());
   source = unpack(std::move(source), file);
@@ -114,6 +119,7 @@ Trace read_any_format(const fs::path& file, const Progress& progress) {
 }  // namespace
 
 Trace load_run(const fs::path& file, const Progress& progress) {
+  if (is_rank_folder(file)) return merge_rank_traces(file, progress);
   Trace trace = read_any_format(finish_interrupted_recording(file, progress), progress);
   read_nvtx_operators(trace);
   return trace;

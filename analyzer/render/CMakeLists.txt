@@ -1,1 +1,1 @@
-stepscope_add_module(render USES history)
+stepscope_add_module(render USES history ranks)

@@ -3,16 +3,12 @@
 
 #include "base/json.h"
 #include "render/report.h"
+#include "render/report_json_parts.h"
 
 namespace stepscope {
 namespace {
 
-constexpr int kReportFormatVersion = 1;
 constexpr size_t kLongestSpinsListed = 100;
-
-Json text_or_null(std::string_view text) {
-  return text.empty() ? Json() : Json(text);
-}
 
 Json known_or_null(int64_t value) {
   return value == kUnknown ? Json() : Json(value);
@@ -26,21 +22,6 @@ Json extent_json(const std::array<int32_t, 3>& extent) {
 template <typename Struct, typename Field>
 Json field_or_null(const std::optional<Struct>& value, Field Struct::* field) {
   return value ? Json(*value.*field) : Json();
-}
-
-Json counters_json(const Counters& counters, const Coverage& coverage) {
-  Json json = Json::object();
-  for (const CounterField& field : kCounterFields) {
-    json[std::string(field.key)] = or_null(field.in(counters, coverage));
-  }
-  return json;
-}
-
-template <typename Budget, typename Parts>
-Json budget_json(const Budget& budget, const Parts& parts) {
-  Json json = Json::object();
-  for (const auto& part : parts) json[std::string(part.key)] = budget.*part.ns;
-  return json;
 }
 
 void add_distribution(Json& json, const std::string& prefix,
@@ -130,7 +111,7 @@ Json kernels_json(const Trace& trace, const Analysis& analysis) {
     add_distribution(json, "", row.duration);
     add_launch_config(json, trace.kernel_configs[row.config],
                       analysis.catalog.configs[row.config].occupancy);
-    json["launched_by"] = text_or_null(row.launched_by);
+    json["launched_by"] = nonempty_or_null(row.launched_by);
     json["throughput"] = throughput_json(row.throughput);
     rows.push_back(std::move(json));
   }
@@ -153,7 +134,7 @@ Json overview_json(const Analysis& analysis) {
   Json& own_code = json["own_code"] = Json::array();
   for (const NamedTime& part : overview.own_code) {
     Json& entry = own_code.emplace_back();
-    entry["range"] = text_or_null(part.name);
+    entry["range"] = nonempty_or_null(part.name);
     entry["ns"] = part.ns;
   }
   Json& operations = json["operations"] = Json::array();
@@ -194,54 +175,25 @@ Json stalls_json(const Trace& trace, const Analysis& analysis) {
   Json groups = Json::array();
   for (const StallGroup& group : analysis.stalls) {
     Json& entry = groups.emplace_back();
-    entry["call"] = text_or_null(trace.strings[group.call_name]);
+    entry["call"] = nonempty_or_null(trace.strings[group.call_name]);
     entry["count"] = group.count;
     entry["held_ns"] = group.held_ns;
     entry["cpu_ns"] = or_null(group.cpu_ns);
     entry["voluntary_switches"] = or_null(group.voluntary_switches);
     entry["involuntary_switches"] = or_null(group.involuntary_switches);
-    entry["stack"] = text_or_null(trace.strings[trace.stalls[group.longest].stack]);
+    entry["stack"] = nonempty_or_null(trace.strings[trace.stalls[group.longest].stack]);
   }
   return groups;
 }
 
-Json findings_json(const Analysis& analysis) {
-  Json findings = Json::array();
-  for (const Finding& finding : analysis.findings) {
-    Json& entry = findings.emplace_back();
-    entry["id"] = finding.id;
-    entry["message"] = finding.message;
-    entry["ns_per_step"] = finding.ns_per_step;
-    entry["cpu_ns_per_step"] = or_null(finding.cpu_ns_per_step);
-    entry["evidence"] = finding.evidence;
-    entry["remedy"] = finding.remedy;
-    entry["ncu_command"] = text_or_null(finding.ncu_command);
-    entry["start_ns"] = finding.exhibit.span.start_ns;
-    entry["end_ns"] = finding.exhibit.span.end_ns;
-  }
-  return findings;
-}
-
-Json quality_json(const Quality& quality) {
-  Json notes = Json::array();
-  for (const QualityNote& note : quality.notes()) {
-    Json& entry = notes.emplace_back();
-    entry["id"] = note.id;
-    entry["message"] = note.message;
-    entry["count"] = note.count;
-    entry["records_lost"] = note.records_lost;
-  }
-  return notes;
-}
-
 Json capture_json(const Trace& trace) {
   Json json;
-  json["tool"] = text_or_null(trace.capture.tool);
-  json["tool_version"] = text_or_null(trace.capture.tool_version);
-  json["command"] = text_or_null(trace.capture.command);
+  json["tool"] = nonempty_or_null(trace.capture.tool);
+  json["tool_version"] = nonempty_or_null(trace.capture.tool_version);
+  json["command"] = nonempty_or_null(trace.capture.command);
   json["rank"] = or_null(trace.capture.rank);
   Json& devices = json["devices"] = Json::array();
-  for (const Device& device : trace.devices) devices.push_back(text_or_null(device.name));
+  for (const Device& device : trace.devices) devices.push_back(nonempty_or_null(device.name));
   return json;
 }
 
@@ -254,8 +206,9 @@ std::string report_json(const Trace& trace, const Analysis& analysis) {
   json["totals"] = counters_json(analysis.totals, analysis.coverage);
   json["startup"] = counters_json(analysis.startup, analysis.coverage);
   json["overview"] = overview_json(analysis);
-  json["findings"] = findings_json(analysis);
-  json["quality"] = quality_json(trace.quality);
+  Json& findings = json["findings"] = Json::array();
+  for (const Finding& finding : analysis.findings) findings.push_back(finding_json(finding));
+  json["quality"] = quality_json(trace.quality.notes());
   json["spins"] = spins_json(trace, analysis);
   json["stalls"] = stalls_json(trace, analysis);
   json["steps"] = steps_json(analysis);

@@ -72,12 +72,6 @@ void append_cells(std::vector<Cell>& cells, const std::vector<Cell>& more) {
   cells.insert(cells.end(), more.begin(), more.end());
 }
 
-std::string shown_of(const ReportPage& page, size_t total) {
-  if (total <= page.layout.rows) return page.per_step_note();
-  return fmt::format("{}; the top {} of {}", page.per_step_note(), page.layout.rows,
-                     format_count(static_cast<double>(total)));
-}
-
 }  // namespace
 
 std::string kernels_section(const ReportPage& page) {
@@ -123,7 +117,7 @@ std::string kernels_section(const ReportPage& page) {
     table.add_row(std::move(cells));
   }
   const std::string classes = classes_line(analysis);
-  return page.heading("Kernels", shown_of(page, overview.kernels.size())) +
+  return page.heading("Kernels", page.top_rows_note(overview.kernels.size())) +
          table.text(page.terminal) + (classes.empty() ? "" : page.footnote(classes));
 }
 
@@ -149,7 +143,7 @@ std::string operations_section(const ReportPage& page) {
       cells.emplace_back(page.analysis.catalog.kind_of(page.trace.work[row.example]).short_name);
     table.add_row(std::move(cells));
   }
-  return page.heading("Launched by", shown_of(page, overview.operations.size()) +
+  return page.heading("Launched by", page.top_rows_note(overview.operations.size()) +
                                          (with_rates ? "; rates are estimates" : "")) +
          table.text(page.terminal);
 }

@@ -1,21 +1,13 @@
 #pragma once
 
-#include "render/report.h"
+#include "render/report_page.h"
 
 namespace stepscope {
 
 // What the sections of the text report are written from.
-struct ReportPage {
+struct ReportPage : TextPage {
   const Trace& trace;
   const Analysis& analysis;
-  const Terminal& terminal;
-  const ReportLayout& layout;
-
-  bool has_steps() const { return !analysis.steps.items.empty(); }
-  // After a blank line. The note is faint.
-  std::string heading(std::string_view title, std::string_view note = {}) const;
-  std::string footnote(std::string_view text) const;
-  std::string per_step_note() const;
 };
 
 // Each is empty if the trace has nothing to show for it.

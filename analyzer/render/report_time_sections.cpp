@@ -153,7 +153,7 @@ std::string launch_notes(const ReportPage& page) {
   if (overview.tracing_cost_ns) {
     text += page.footnote(fmt::format("Tracing itself costs an estimated {} {}.",
                                       ns_text(*overview.tracing_cost_ns),
-                                      page.has_steps() ? "per step" : "in all"));
+                                      page.has_steps ? "per step" : "in all"));
   }
   return text;
 }
@@ -170,7 +170,7 @@ std::string counts_section(const ReportPage& page) {
     walls.emplace_back(column.wall);
   }
   Table table(headings);
-  if (page.has_steps()) table.add_row(walls);
+  if (page.has_steps) table.add_row(walls);
   for (const CountRow& row : kCountRows) {
     const CounterField& field = *std::ranges::find(kCounterFields, row.value, &CounterField::value);
     const std::optional<int64_t> total = field.in(analysis.totals, analysis.coverage);
@@ -183,11 +183,11 @@ std::string counts_section(const ReportPage& page) {
     table.add_row(std::move(cells));
   }
   return page.heading("Counts") + table.text(page.terminal) +
-         (page.has_steps() ? page.footnote(basis_note(analysis)) : "");
+         (page.has_steps ? page.footnote(basis_note(analysis)) : "");
 }
 
 std::string each_step_section(const ReportPage& page) {
-  if (!page.layout.each_step || !page.has_steps()) return "";
+  if (!page.layout.each_step || !page.has_steps) return "";
   const Analysis& analysis = page.analysis;
   Table table({{"Step"},
                {"Phase", ColumnKind::kLabel},

@@ -1,0 +1,168 @@
+#include "import/rank_files.h"
+
+#include <algorithm>
+#include <cctype>
+#include <charconv>
+#include <fstream>
+#include <map>
+#include <set>
+
+#include "base/error.h"
+#include "base/regex.h"
+#include "import/unpack.h"
+#include "spool/spool.h"
+
+namespace stepscope {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view kDigits = "0123456789";
+
+// Empty for a pipe, whose bytes can be read only once.
+std::string first_bytes_of(const fs::path& file, size_t count) {
+  std::error_code ignored;
+  if (!fs::is_regular_file(file, ignored)) return "";
+  std::string head(count, '\0');
+  std::ifstream stream(file, std::ios::binary);
+  stream.read(head.data(), static_cast<std::streamsize>(count));
+  head.resize(stream.gcount());
+  return head;
+}
+
+// The name counts too, so that a rank whose file is empty or garbled is not passed over in silence.
+bool could_be_a_rank(const fs::path& file) {
+  static const Regex trace_name(R"(\.(db|sqlite3?|json|nsys-rep|summary)(\.(gz|xz|zst))*$)",
+                                Regex::Case::kIgnore);
+  static const Regex other_name(R"(\.(log|txt|out|err|csv|tar|pb)(\.(gz|xz|zst))*$|\.tgz$)");
+  const std::string name = file.filename();
+  if (trace_name.found_in(name)) return true;
+  if (other_name.found_in(name)) return false;
+  const std::string head = first_bytes_of(file, 4096);
+  const auto has = [&](std::string_view part) { return head.find(part) != std::string::npos; };
+  return is_compressed(head) || head.starts_with(kRankSummaryMark) || starts_like_spool(head) ||
+         head.starts_with("SQLite format 3") || head.starts_with("NVIDIA Tegra Profiler Report") ||
+         has("\"traceEvents\"") || has("\"schemaVersion\"") || has("\"ph\"");
+}
+
+std::vector<fs::path> visible_entries(const fs::path& folder) {
+  std::vector<fs::path> entries;
+  std::error_code failure;
+  for (fs::directory_iterator entry(folder, failure), end; !failure && entry != end;
+       entry.increment(failure)) {
+    if (!entry->path().filename().string().starts_with('.')) entries.push_back(entry->path());
+  }
+  if (failure) throw Error(folder, "cannot be read: " + failure.message());
+  return entries;
+}
+
+void add_entries(const fs::path& folder, const Progress& progress, std::set<fs::path>& files,
+                 std::vector<fs::path>& subfolders) {
+  finish_interrupted_recordings_in(folder, progress);
+  for (const fs::path& entry : visible_entries(folder)) {
+    std::error_code ignored;
+    if (is_spool_folder(entry)) {
+      files.insert(entry);
+    } else if (fs::is_directory(entry, ignored)) {
+      subfolders.push_back(entry);
+    } else if (!fs::is_other(entry, ignored) && could_be_a_rank(entry)) {
+      files.insert(entry);
+    }
+  }
+}
+
+// Pads each number, so that text order is the order of their values.
+std::string natural_key(std::string_view name) {
+  constexpr size_t kWidth = 24;
+  std::string key;
+  while (!name.empty()) {
+    const size_t digits = std::min(name.find_first_not_of(kDigits), name.size());
+    if (digits > 0) key.append(kWidth - std::min(digits, kWidth), '0');
+    const size_t length = std::max<size_t>(digits, 1);
+    key += name.substr(0, length);
+    name.remove_prefix(length);
+  }
+  return key;
+}
+
+// Longer numbers are times or process ids.
+std::optional<int64_t> leading_rank(std::string_view text) {
+  constexpr ptrdiff_t kMostDigits = 6;
+  uint32_t rank = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), rank);
+  if (error != std::errc() || end - text.data() > kMostDigits) return std::nullopt;
+  return rank;
+}
+
+std::optional<int64_t> rank_after(std::string_view word, std::string_view name) {
+  for (size_t at = name.rfind(word); at != std::string_view::npos;
+       at = at == 0 ? std::string_view::npos : name.rfind(word, at - 1)) {
+    std::string_view rest = name.substr(at + word.size());
+    if (rest.find_first_of("_-= ") == 0) rest.remove_prefix(1);
+    const std::string_view before = name.substr(0, at);
+    const bool is_local = before.ends_with("local") || before.ends_with("local_");
+    if (const auto rank = leading_rank(rest); rank && !is_local) return rank;
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+bool is_rank_folder(const fs::path& path) {
+  std::error_code ignored;
+  return fs::is_directory(path, ignored) && !is_spool_folder(path);
+}
+
+std::vector<RankFile> list_rank_files(const fs::path& folder, const Progress& progress) {
+  constexpr int kDeepestLevel = 3;  // JAX writes into plugins/profile/DATE.
+  std::set<fs::path> paths;
+  std::vector<fs::path> folders{folder};
+  for (int level = 0; level <= kDeepestLevel && paths.empty(); ++level) {
+    std::vector<fs::path> below;
+    for (const fs::path& each : folders) add_entries(each, progress, paths, below);
+    folders = std::move(below);
+  }
+  if (paths.empty()) throw Error(folder, "is a folder with no recording, trace or summary in it");
+
+  std::multimap<std::string, RankFile> sorted;
+  for (const fs::path& path : paths) {
+    const bool has_export = path.extension() == ".nsys-rep" &&
+                            paths.contains(fs::path(path).replace_extension(".sqlite"));
+    const std::string name = path.lexically_relative(folder);
+    if (!has_export) sorted.emplace(natural_key(name), RankFile{path, name});
+  }
+  std::vector<RankFile> files;
+  files.reserve(sorted.size());
+  for (auto& [key, file] : sorted) files.push_back(std::move(file));
+  return files;
+}
+
+void require_finished(const RankFile& file) {
+  if (!is_spool_folder(file.path)) return;
+  throw Error(file.path,
+              "is the spool of a job that still runs, or whose recording's name is taken");
+}
+
+std::optional<int64_t> rank_in_name(std::string_view name) {
+  std::string lower(name);
+  for (char& letter : lower) letter = static_cast<char>(std::tolower(static_cast<uint8_t>(letter)));
+  for (const std::string_view word : {"rank", "worker"}) {
+    if (const auto rank = rank_after(word, lower)) return rank;
+  }
+  const std::string_view stem = name.substr(0, name.find_first_of("./"));
+  return stem.find_first_not_of(kDigits) == std::string_view::npos ? leading_rank(stem)
+                                                                   : std::nullopt;
+}
+
+Progress progress_within(const Progress& progress, size_t file, size_t files) {
+  return [&progress, file, files](std::string_view, double fraction) {
+    report_progress(progress, "Reading ranks",
+                    (static_cast<double>(file) + fraction) / static_cast<double>(files));
+  };
+}
+
+bool is_rank_summary(const fs::path& file) {
+  return first_bytes_of(file, kRankSummaryMark.size()) == kRankSummaryMark;
+}
+
+}  // namespace stepscope

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/progress.h"
+
+namespace stepscope {
+
+struct RankFile {
+  std::filesystem::path path;
+  std::string name;  // Within the job's folder.
+};
+
+// Any folder but a collector's spool.
+bool is_rank_folder(const std::filesystem::path& path);
+
+// The traces and summaries in a folder or, if it has none, in the folders below. "2" comes before
+// "10". Logs and the like are left out. It first finishes the recordings of killed jobs. Throws
+// Error if there are none.
+std::vector<RankFile> list_rank_files(const std::filesystem::path& folder,
+                                      const Progress& progress = {});
+
+// Throws Error for a spool that list_rank_files could not finish: it may hold several ranks.
+void require_finished(const RankFile& file);
+
+// 3 for "rank3.json", "worker_3/trace.json.gz" and "3.db".
+std::optional<int64_t> rank_in_name(std::string_view name);
+
+// Tells `progress` of the whole job while one of its files is read. Valid while `progress` lives.
+Progress progress_within(const Progress& progress, size_t file, size_t files);
+
+// A rank's summary starts with this Zstandard frame, which decompressors skip.
+inline constexpr std::string_view kRankSummaryMark{
+    "\x50\x2a\x4d\x18\x16\0\0\0stepscope rank summary", 30};
+inline constexpr std::string_view kRankSummarySuffix = ".summary";
+bool is_rank_summary(const std::filesystem::path& file);
+
+}  // namespace stepscope

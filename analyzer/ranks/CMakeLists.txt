@@ -1,0 +1,1 @@
+stepscope_add_module(ranks USES import history)

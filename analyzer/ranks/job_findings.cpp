@@ -1,0 +1,70 @@
+#include "ranks/job_findings.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <span>
+
+#include "base/units.h"
+#include "import/rank_roster.h"
+
+namespace stepscope {
+namespace {
+
+std::string where_seen(const JobFinding& finding, const Spread& stake, size_t job_ranks) {
+  if (finding.ranks.size() == 1) return fmt::format("Only on rank {}.", finding.shown_rank);
+  return fmt::format("Shown for rank {}. On {}, from {} to {} (rank {}) is at stake.",
+                     finding.shown_rank,
+                     finding.ranks.size() == job_ranks ? "every rank" : ranks_text(finding.ranks),
+                     format_duration(stake.min), format_duration(stake.max), stake.max_rank);
+}
+
+}  // namespace
+
+FindingMerger::Key FindingMerger::key_of(const std::vector<Finding>& findings, size_t index) {
+  const std::string& id = findings[index].id;
+  return {id, std::ranges::count(std::span(findings).first(index), id, &Finding::id)};
+}
+
+void FindingMerger::add(size_t place, const std::vector<Finding>& findings, bool per_step) {
+  for (size_t index = 0; index < findings.size(); ++index) {
+    const Finding& finding = findings[index];
+    Sightings& seen = by_per_step_[per_step][key_of(findings, index)];
+    if (seen.ns_by_place.empty() || finding.ns_per_step > seen.worst.ns_per_step) {
+      seen.worst = finding;
+      seen.worst_place = place;
+    }
+    seen.ns_by_place.emplace_back(place, finding.ns_per_step);
+  }
+}
+
+std::vector<JobFinding> FindingMerger::finish(const std::vector<int64_t>& numbers,
+                                              size_t typical_place,
+                                              const std::vector<Finding>& typical_findings,
+                                              bool per_step) const {
+  std::vector<JobFinding> merged;
+  const auto found = by_per_step_.find(per_step);
+  if (found == by_per_step_.end()) return merged;
+  for (const auto& [key, seen] : found->second) {
+    JobFinding finding{seen.worst, {}, numbers[seen.worst_place]};
+    for (size_t index = 0; index < typical_findings.size(); ++index) {
+      if (key_of(typical_findings, index) != key) continue;
+      finding = {typical_findings[index], {}, numbers[typical_place]};
+    }
+    std::vector<RankValue> stakes;
+    for (const auto& [place, ns] : seen.ns_by_place) {
+      finding.ranks.push_back(numbers[place]);
+      stakes.push_back({numbers[place], static_cast<double>(ns)});
+    }
+    std::ranges::sort(finding.ranks);
+    if (numbers.size() > 1) {
+      finding.evidence.insert(finding.evidence.begin(),
+                              where_seen(finding, *spread_of(stakes), numbers.size()));
+    }
+    merged.push_back(std::move(finding));
+  }
+  std::ranges::stable_sort(merged, std::greater(), &Finding::ns_per_step);
+  return merged;
+}
+
+}  // namespace stepscope

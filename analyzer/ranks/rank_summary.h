@@ -1,0 +1,62 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "import/rank_files.h"
+#include "summary/run_summary.h"
+
+namespace stepscope {
+
+// One step of one rank, standing free of its trace.
+struct RankStep {
+  StepPhase phase = StepPhase::kSteady;
+  std::optional<int64_t> number;  // From a marker such as "ProfilerStep#12".
+  int64_t start_ns = 0;
+  int64_t wall_ns = 0;
+  int64_t host_ns = 0;
+  Counters counters;
+  GpuBudget gpu;
+};
+
+// The launches of one kernel name in a whole trace.
+struct KernelTotal {
+  std::string name;
+  int64_t count = 0;
+  int64_t total_ns = 0;
+  std::optional<int32_t> registers;
+  std::optional<double> occupancy;
+};
+
+// All that report, compare and track need of one rank.
+struct RankSummary {
+  std::string file;     // The trace's name within its job's folder.
+  std::string failure;  // Why the trace could not be read. If set, the rest is empty.
+  StepOptions step_options;
+  std::optional<int64_t> clock_origin_unix_ns;
+
+  RunSummary run;
+  Coverage coverage;
+  Counters totals;
+  Counters startup;
+  std::string steps_explanation;
+  double steps_confidence = 0;
+  std::vector<RankStep> steps;
+  RankStep mean_step;  // The overview's: without steps, the whole run.
+  std::string verdict;
+  std::vector<KernelTotal> kernels;
+  std::vector<Finding> findings;
+};
+
+RankSummary summarize_rank(const Trace& trace, const AnalysisOptions& options);
+
+// Kernel names are slow to take apart, and the ranks of a job share theirs.
+using FactsByName = std::map<std::string, KernelFacts>;
+
+// Of a trace or of a summary. What cannot be read gives a summary with a `failure`. Throws Error if
+// the options ask for what a summary was not made with.
+RankSummary load_rank(const RankFile& file, const AnalysisOptions& options,
+                      FactsByName& known_names, const Progress& progress = {});
+
+}  // namespace stepscope

@@ -1,0 +1,1 @@
+stepscope_add_tests(ranks LIBRARIES stepscope_import NEEDS stepscope)
