@@ -85,8 +85,8 @@ void find_syncs(const Case& run, const CallSample& sample, Findings& findings) {
   finding.message = fmt::format(
       "The host waits for the GPU {} {}, {}. That empties the queue, and the GPU idles for {} that "
       "the host could have hidden by running ahead.",
-      count_of(sample.per_step(sums.places.count()), "time"), run.per_step_words(),
-      is_inside ? fmt::format("at {} between launches", count_of(inside, "point"))
+      times_text(sample.per_step(sums.places.count())), run.per_step_words(),
+      is_inside ? fmt::format("breaking off its launches {}", times_text(inside))
                 : "at the step's edge",
       format_duration(stake_ns));
   finding.evidence.push_back(fmt::format("It waits in {}.", sums.places.leaders(sample.count)));
@@ -161,7 +161,7 @@ void find_pageable_copies(const Case& run, const CallSample& sample, const CopyS
                                          static_cast<double>(copies.gpu_ns)) +
                             "/s"
                       : ""));
-  finding.evidence.push_back(fmt::format("From {}.", copies.places.leaders(sample.count)));
+  finding.evidence.push_back(fmt::format("Made in {}.", copies.places.leaders(sample.count)));
   finding.remedy =
       "Pin the host buffers (cudaHostAlloc, or pin_memory=True), and copy asynchronously "
       "(non_blocking=True) on a stream of its own.";
@@ -189,7 +189,7 @@ void find_many_copies(const Case& run, const CallSample& sample, const CopySums&
                            : fmt::format(" (median {}, {} in all)", format_bytes(typical_bytes),
                                          format_bytes(sample.per_step(copies.bytes))),
       format_duration(sample.per_step(copies.call_ns)), format_duration(exposed_ns));
-  finding.evidence.push_back(fmt::format("From {}.", copies.places.leaders(sample.count)));
+  finding.evidence.push_back(fmt::format("Made in {}.", copies.places.leaders(sample.count)));
   finding.remedy = many ? "Pack them into one buffer and one copy, upload what never changes once "
                           "at start-up, and pass scalars as kernel arguments."
                         : "Keep the data on the GPU, or copy the next step's from pinned memory on "
@@ -233,7 +233,8 @@ void find_allocations(const Case& run, const CallSample& sample, Findings& findi
       const Call& call = run.trace.calls[index];
       if (call.kind != CallKind::kAlloc && call.kind != CallKind::kFree) continue;
       functions.add(run.trace.strings[call.name], call.duration_ns(), index);
-      places.add(run.place_of_call(index), call.duration_ns(), index);
+      const std::string_view label = run.label_of_call(index);
+      if (!label.empty()) places.add(label, call.duration_ns(), index);
     }
     if (functions.count() > before) ++steps_with_any;
   }
@@ -245,8 +246,8 @@ void find_allocations(const Case& run, const CallSample& sample, Findings& findi
                   count_of(static_cast<double>(counters.allocs), "allocation"),
                   count_of(static_cast<double>(counters.frees), "free"), format_duration(call_ns));
   finding.evidence.push_back(fmt::format("The calls: {}.", functions.leaders(sample.count)));
-  if (places.leaders(1) != functions.leaders(1))
-    finding.evidence.push_back(fmt::format("From {}.", places.leaders(sample.count)));
+  if (places.count() > 0)
+    finding.evidence.push_back(fmt::format("Made in {}.", places.leaders(sample.count)));
   finding.evidence.push_back(
       fmt::format("The GPU idles for {} during them.",
                   format_duration(static_cast<double>(run.overview().gpu.idle_alloc))));

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <utility>
 
+#include "analysis/overview.h"
 #include "analysis/range_name.h"
 #include "analysis/rule.h"
 
@@ -153,7 +154,7 @@ void find_launch_bound(const Case& run, Findings& findings) {
   const std::string enqueuing = fmt::format(
       "Enqueuing {} takes {}, {} as long as executing them.",
       count_of(static_cast<double>(counters.launches), "launch", "launches"),
-      format_duration(static_cast<double>(counters.launch_ns)), format_percent(enqueue_share));
+      format_duration(static_cast<double>(counters.launch_ns)), multiple_text(enqueue_share));
   Finding finding{.id = "launch-bound", .ns_per_step = std::llround(late_ns)};
   if (starves) {
     finding.message = fmt::format(
@@ -235,9 +236,11 @@ void find_host_gap(const Case& run, Findings& findings) {
       "The GPU idles for {} per step in long gaps, of up to {}, while the host runs its own code "
       "and launches nothing.",
       format_duration(gap_ns), format_duration(static_cast<double>(longest.span.duration_ns())));
-  finding.evidence.push_back(fmt::format("Seen in {} of {}. Where: {}.", steps_with_gaps,
-                                         count_of(step_count, "step"),
-                                         gaps.places.leaders(step_count)));
+  finding.evidence.push_back(fmt::format("Where: {}.", gaps.places.leaders(step_count)));
+  if (steps.size() > 1) {
+    finding.evidence.back() +=
+        fmt::format(" Seen in {} of {} steps.", steps_with_gaps, steps.size());
+  }
   if (longest.next_work != kNoIndex && run.trace.work[longest.next_work].is_kernel()) {
     finding.evidence.push_back(
         fmt::format("The longest ends with the launch of {}.",

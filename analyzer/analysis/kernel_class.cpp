@@ -168,6 +168,10 @@ bool is_cast_or_copy(std::string_view name) {
          kernel_class_of(name) == KernelClass::kElementwise;
 }
 
+bool changes_image_layout(std::string_view name) {
+  return telling_words_of(name).has(kLayoutClues);
+}
+
 bool is_library_helper(std::string_view name) {
   return telling_words_of(name).has(
       "splitkreduce reducesplitk offsetskernel precomputeindices initdeviceworkspace im2col col2im "

@@ -26,6 +26,8 @@ std::string_view name_of(KernelClass kernel_class);
 KernelClass kernel_class_of(std::string_view name);
 // Whether the kernel only converts, copies or rearranges data.
 bool is_cast_or_copy(std::string_view name);
+// Whether it converts between NCHW and NHWC or the like.
+bool changes_image_layout(std::string_view name);
 // Whether it only serves a matrix product or a convolution, as a split-K reduction does.
 bool is_library_helper(std::string_view name);
 

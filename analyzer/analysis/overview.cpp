@@ -150,6 +150,10 @@ std::string_view name_of(Bound bound) {
   return kNames[static_cast<size_t>(bound)];
 }
 
+std::string multiple_text(double ratio) {
+  return ratio < 1.05 ? format_percent(ratio) : format_count(ratio) + " times";
+}
+
 Overview make_overview(const Focus& focus, const FigureList& figures) {
   Overview overview;
   for (const CounterField& field : kCounterFields) {

@@ -31,11 +31,15 @@ std::string Case::describe(const KernelRow& row) const {
                      has_origin ? ", from " + ellipsize(row.launched_by, kLongestNameColumns) : "");
 }
 
-std::string_view Case::place_of_call(Index call) const {
+std::string_view Case::label_of_call(Index call) const {
   const Origin origin = context.origin_of_call(call);
   const bool only_marker = origin.op == kNoIndex && origin.range != kNoIndex &&
                            is_step_marker(trace.ranges[origin.range]);
-  const std::string_view label = only_marker ? "" : context.label_of(origin);
+  return only_marker ? "" : context.label_of(origin);
+}
+
+std::string_view Case::place_of_call(Index call) const {
+  const std::string_view label = label_of_call(call);
   return label.empty() ? trace.strings[trace.calls[call].name] : label;
 }
 
@@ -77,6 +81,12 @@ std::string Tally::leaders(double steps) const {
   }
   return rows.size() > kLeaders ? fmt::format("{} and {} more", text, rows.size() - kLeaders)
                                 : text;
+}
+
+std::string times_text(double count) {
+  const std::string number = format_count(count);
+  if (number == "1") return "once";
+  return number == "2" ? "twice" : number + " times";
 }
 
 Findings diagnose(const Case& run) {

@@ -24,7 +24,9 @@ struct Case : Focus {
 
   // "softmax<f32>: 24×, 1.20 ms, from aten::_softmax."
   std::string describe(const KernelRow& row) const;
-  // The operator or range around a call, or else the call's own name.
+  // The operator or range around a call, short of the step's marker. Empty if there is none.
+  std::string_view label_of_call(Index call) const;
+  // The same, or else the call's own name.
   std::string_view place_of_call(Index call) const;
   Exhibit exhibit_call(Index call) const;
   Exhibit exhibit_work(Index work) const;
@@ -56,6 +58,9 @@ class Tally {
   Index longest_ = kNoIndex;
   int64_t longest_ns_ = -1;
 };
+
+// "once", "twice", "24 times".
+std::string times_text(double count);
 
 using Findings = std::vector<Finding>;
 

@@ -65,11 +65,13 @@ std::optional<OddSize> odd_size_of(const SizedProduct& product, std::string_view
 struct UnalignedProducts {
   double ns = 0;
   double launches = 0;
+  double sized_ns = 0;  // Of the products whose odd size is known.
   double odd_ns = 0;
   std::set<int64_t> odd_sizes;
   std::optional<OddSize> odd;  // That of the product with most time.
   std::vector<std::pair<double, std::string>> evidence;
   Index example = kNoIndex;
+  Index costliest_narrow = kNoIndex;
 };
 
 void add_unaligned(const Case& run, const KernelRow& row, UnalignedProducts& found) {
@@ -82,6 +84,7 @@ void add_unaligned(const Case& run, const KernelRow& row, UnalignedProducts& fou
     const auto odd = product.kind == row.kind ? odd_size_of(product, name, narrow) : std::nullopt;
     if (!odd) continue;
     sized = true;
+    found.sized_ns += product.ns;
     found.odd_sizes.insert(odd->size);
     if (!narrow) {
       found.ns += product.ns;
@@ -100,7 +103,7 @@ void add_unaligned(const Case& run, const KernelRow& row, UnalignedProducts& fou
   found.ns += run.per_step(row.total_ns);
   found.launches += run.per_step(row.count);
   if (!sized) found.evidence.emplace_back(run.per_step(row.total_ns), run.describe(row));
-  if (found.example == kNoIndex) found.example = row.example;
+  if (found.costliest_narrow == kNoIndex) found.costliest_narrow = row.example;
 }
 
 void find_unaligned_gemms(const Case& run, Findings& findings) {
@@ -113,7 +116,8 @@ void find_unaligned_gemms(const Case& run, Findings& findings) {
   const std::string cost =
       fmt::format("{} {}, with {} of kernel time", count_of(found.launches, "matrix product"),
                   run.per_step_words(), format_percent(run.of_kernel_time(found.ns)));
-  if (found.odd) {
+  // A size that is known for a small part of the time may not be the one that matters.
+  if (found.odd && found.sized_ns >= found.ns / 3) {
     const OddSize& odd = *found.odd;
     std::array<int64_t, 3> padded = odd.mnk;
     std::ranges::replace(padded, odd.size, odd.padded());
@@ -139,6 +143,13 @@ void find_unaligned_gemms(const Case& run, Findings& findings) {
         "Pad the odd dimension, often the vocabulary size, to a multiple of 8 or 16. To have it "
         "named here, trace with shapes "
         "(record_shapes=True) or annotate the range with [mnk=MxNxK].";
+    if (found.odd) {
+      finding.message +=
+          fmt::format(" The sizes are known for only a few; one is {}, to be padded to {}.",
+                      format_count(static_cast<double>(found.odd->size)),
+                      format_count(static_cast<double>(found.odd->padded())));
+    }
+    found.example = found.costliest_narrow;
   }
   std::ranges::sort(found.evidence, std::greater());
   found.evidence.resize(std::min(found.evidence.size(), kMostOfOneId));
@@ -242,8 +253,8 @@ void find_slow_operations(const Case& run, Findings& findings) {
     }
     Finding finding = bandwidth_finding("The operation " + operation.name, *operation.throughput,
                                         operation.kernel_ns);
-    finding.evidence.push_back(fmt::format("It runs {} {}, as {} each time; the longest is {}.",
-                                           count_of(operation.calls, "time"), run.per_step_words(),
+    finding.evidence.push_back(fmt::format("It runs {} {}, as {}; the longest is {}.",
+                                           times_text(operation.calls), run.per_step_words(),
                                            count_of(operation.kernels / operation.calls, "kernel"),
                                            run.analysis.catalog.kinds[kind].short_name));
     finding.remedy =

@@ -45,6 +45,7 @@ class ReportCommand : public Command {
                  .help = "Print one table for a spreadsheet",
                  .choices = {"steps", "kernels", "ranks"}},
                 {"--top", &rows_, "Show this many kernels and operators (default 10)", "N"},
+                {"--brief", &brief_, "Show only the verdict, the findings and the GPU's time"},
                 {"--each-step", &each_step_, "Add a table with a row for each step"},
                 {"--bytes", &bytes_rules_,
                  "Each launch of a matching kernel moves N bytes; repeatable", "REGEX=N"},
@@ -75,7 +76,7 @@ class ReportCommand : public Command {
   }
 
  private:
-  ReportLayout layout() const { return {static_cast<size_t>(rows_), each_step_}; }
+  ReportLayout layout() const { return {static_cast<size_t>(rows_), each_step_, brief_}; }
 
   void print_trace(const Trace& trace, const Analysis& analysis) const {
     if (json_) {
@@ -112,6 +113,7 @@ class ReportCommand : public Command {
   std::string csv_;
   int64_t rows_ = static_cast<int64_t>(ReportLayout().rows);
   bool each_step_ = false;
+  bool brief_ = false;
   std::vector<std::string> bytes_rules_;
   StepArguments steps_;
 };

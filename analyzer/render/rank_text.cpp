@@ -176,8 +176,8 @@ std::string job_text(const Job& job, std::string_view run_name, const Terminal& 
   const TextPage page{terminal, layout, !job.steps.empty()};
   return job_opening(page, job, run_name) + page.quality(job.run.quality) +
          page.findings({job.findings.begin(), job.findings.end()}) + spread_section(page, job) +
-         each_rank_section(page, job) + matched_steps_section(page, job) +
-         mean_kernels_section(page, job);
+         (layout.brief ? "" : each_rank_section(page, job)) + matched_steps_section(page, job) +
+         (layout.brief ? "" : mean_kernels_section(page, job));
 }
 
 }  // namespace stepscope

@@ -12,6 +12,7 @@ namespace stepscope {
 struct ReportLayout {
   size_t rows = 10;  // Of each table that has no natural end.
   bool each_step = false;
+  bool brief = false;  // Only the verdict, the findings and where the time goes.
 };
 
 std::string report_text(const Trace& trace, const Analysis& analysis, std::string_view run_name,

@@ -36,7 +36,7 @@ std::string source_line(const Trace& trace) {
 
 std::string steps_line(const Steps& steps) {
   std::string line = "Steps: " + steps.explanation;
-  if (steps.items.empty()) return line;
+  if (steps.items.empty()) return line + ".";
   std::vector<std::string> phases;
   for (const auto& [phase, label] :
        {std::pair{StepPhase::kWarmup, "warm-up"}, std::pair{StepPhase::kSteady, "steady"},
@@ -65,7 +65,13 @@ std::string opening(const ReportPage& page, std::string_view run_name) {
 
 std::string findings_section(const ReportPage& page) {
   if (page.analysis.overview.bound == Bound::kUnknown) return "";
-  return page.findings(page.analysis.findings);
+  const std::string text = page.findings(page.analysis.findings);
+  if (page.has_steps || page.analysis.overview.bound != Bound::kHost) return text;
+  return text + page.footnote(
+                    "Without steps, start-up cannot be told from the rest, so long pauses, module "
+                    "loads and "
+                    "allocations are no findings. To judge one part, put an NVTX range named "
+                    "\"step\" around it.");
 }
 
 }  // namespace
@@ -74,6 +80,8 @@ std::string report_text(const Trace& trace, const Analysis& analysis, std::strin
                         const Terminal& terminal, const ReportLayout& layout) {
   const ReportPage page{{terminal, layout, !analysis.steps.items.empty()}, trace, analysis};
   std::string text = opening(page, run_name) + page.quality(trace.quality.notes());
+  if (layout.brief)
+    return text + findings_section(page) + each_step_section(page) + gpu_budget_section(page);
   for (const auto section : {findings_section, counts_section, each_step_section,
                              gpu_budget_section, host_budget_section, stalls_section,
                              kernels_section, operations_section, throughput_section}) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "analysis/overview.h"
 #include "base/table.h"
 #include "base/units.h"
 #include "render/report_sections.h"
@@ -18,44 +19,50 @@ std::string number_text(int64_t count) {
   return format_count(static_cast<double>(count));
 }
 
-std::string bytes_text(int64_t bytes) {
-  return format_bytes(static_cast<double>(bytes));
+// What happens in few steps must not read as never.
+std::string mean_count_text(double count) {
+  return count < 0.05 ? "<0.1" : format_count(count);
 }
 
 struct CountRow {
   std::string_view label;
   int64_t Counters::* value;
-  std::string (*format)(int64_t);
+  std::string (*format)(double);
   bool shown_if_zero = false;
 };
 
 constexpr auto kCountRows = std::to_array<CountRow>({
-    {"Kernels", &Counters::kernels, number_text, true},
-    {"  time", &Counters::kernel_ns, ns_text, true},
-    {"  of it in collectives", &Counters::collective_ns, ns_text},
-    {"Graphs traced whole", &Counters::whole_graphs, number_text},
-    {"  time", &Counters::whole_graph_ns, ns_text},
-    {"Launch calls", &Counters::launches, number_text},
-    {"  of graphs", &Counters::graph_launches, number_text},
-    {"  true cost", &Counters::launch_ns, ns_text},
-    {"Spin-waits", &Counters::spin_waits, number_text},
-    {"  time", &Counters::spin_wait_ns, ns_text},
-    {"Syncs", &Counters::syncs, number_text, true},
-    {"Copies to the GPU", &Counters::h2d_copies, number_text, true},
-    {"  size", &Counters::h2d_bytes, bytes_text},
-    {"Copies from the GPU", &Counters::d2h_copies, number_text, true},
-    {"  size", &Counters::d2h_bytes, bytes_text},
-    {"Other copies", &Counters::other_copies, number_text},
-    {"Memsets", &Counters::memsets, number_text},
-    {"Allocations", &Counters::allocs, number_text, true},
-    {"Frees", &Counters::frees, number_text},
-    {"Module loads", &Counters::module_loads, number_text},
+    {"Kernels", &Counters::kernels, mean_count_text, true},
+    {"  time", &Counters::kernel_ns, format_duration, true},
+    {"  of it in collectives", &Counters::collective_ns, format_duration},
+    {"Graphs traced whole", &Counters::whole_graphs, mean_count_text},
+    {"  time", &Counters::whole_graph_ns, format_duration},
+    {"Launch calls", &Counters::launches, mean_count_text},
+    {"  of graphs", &Counters::graph_launches, mean_count_text},
+    {"  true cost", &Counters::launch_ns, format_duration},
+    {"Spin-waits", &Counters::spin_waits, mean_count_text},
+    {"  time", &Counters::spin_wait_ns, format_duration},
+    {"Syncs", &Counters::syncs, mean_count_text, true},
+    {"Copies to the GPU", &Counters::h2d_copies, mean_count_text, true},
+    {"  size", &Counters::h2d_bytes, format_bytes},
+    {"Copies from the GPU", &Counters::d2h_copies, mean_count_text, true},
+    {"  size", &Counters::d2h_bytes, format_bytes},
+    {"Other copies", &Counters::other_copies, mean_count_text},
+    {"Memsets", &Counters::memsets, mean_count_text},
+    {"Allocations", &Counters::allocs, mean_count_text, true},
+    {"Frees", &Counters::frees, mean_count_text},
+    {"Module loads", &Counters::module_loads, mean_count_text},
 });
+
+void add_counters(const Counters& more, Counters& sums) {
+  for (const CounterField& field : kCounterFields) sums.*field.value += more.*field.value;
+}
 
 struct CountColumn {
   std::string heading;
   Counters counters;
   std::string wall;
+  double steps = 1;  // That the counters are summed over, for a mean.
 };
 
 std::vector<CountColumn> count_columns(const Analysis& analysis) {
@@ -68,13 +75,15 @@ std::vector<CountColumn> count_columns(const Analysis& analysis) {
     for (size_t step = 0; step < steps.size(); ++step) {
       if (steps[step].phase != StepPhase::kWarmup) continue;
       warmup_ns += steps[step].wall_ns();
-      for (const CounterField& field : kCounterFields) {
-        warmup.counters.*field.value += analysis.step_figures[step].counters.*field.value;
-      }
+      add_counters(analysis.step_figures[step].counters, warmup.counters);
     }
     warmup.wall = ns_text(warmup_ns);
     if (warmup_ns > 0) columns.push_back(warmup);
-    columns.push_back({"Per step", analysis.overview.counters, ns_text(analysis.overview.wall_ns)});
+    const Overview& overview = analysis.overview;
+    CountColumn mean{"Per step", {}, ns_text(overview.wall_ns), overview.step_count()};
+    for (const size_t step : overview.basis)
+      add_counters(analysis.step_figures[step].counters, mean.counters);
+    columns.push_back(mean);
   }
   columns.push_back({"Whole trace", analysis.totals});
   return columns;
@@ -135,14 +144,14 @@ std::string launch_notes(const ReportPage& page) {
   std::string text;
   if (counters.launches > 0 && overview.gpu.busy_ns() > 0) {
     const std::vector<SpinWait>& spins = page.analysis.waits.spins;
-    const std::string_view spin_note = counters.spin_waits == 0 ? ""
-                                       : spins[0].inferred      ? " without the inferred spin-waits"
-                                                                : " without the spin-waits";
+    const std::string_view spin_note = counters.spin_wait_ns == 0 ? ""
+                                       : spins[0].inferred ? " without the inferred spin-waits"
+                                                           : " without the spin-waits";
     text += page.footnote(
         fmt::format("A launch costs {}{}, so enqueuing takes {} as long as executing.",
                     ns_text(counters.launch_ns / counters.launches), spin_note,
-                    format_percent(static_cast<double>(counters.launch_ns) /
-                                   static_cast<double>(overview.gpu.busy_ns()))));
+                    multiple_text(static_cast<double>(counters.launch_ns) /
+                                  static_cast<double>(overview.gpu.busy_ns()))));
   }
   if (const std::optional<QueueFigures>& queue = overview.queue) {
     text += page.footnote(fmt::format(
@@ -151,7 +160,7 @@ std::string launch_notes(const ReportPage& page) {
         ns_text(queue->latency.median), ns_text(queue->latency.p95)));
   }
   if (overview.tracing_cost_ns) {
-    text += page.footnote(fmt::format("Tracing itself costs an estimated {} {}.",
+    text += page.footnote(fmt::format("Tracing itself costs an estimated {} of host time {}.",
                                       ns_text(*overview.tracing_cost_ns),
                                       page.has_steps ? "per step" : "in all"));
   }
@@ -177,7 +186,7 @@ std::string counts_section(const ReportPage& page) {
     if (!total || (*total == 0 && !row.shown_if_zero)) continue;
     std::vector<Cell> cells{std::string(row.label)};
     for (const CountColumn& column : columns) {
-      const int64_t value = column.counters.*row.value;
+      const double value = static_cast<double>(column.counters.*row.value) / column.steps;
       cells.push_back(value == 0 ? Cell("0", Tone::kFaint) : Cell(row.format(value)));
     }
     table.add_row(std::move(cells));

@@ -78,6 +78,18 @@ class PauseReader {
     return std::min<int64_t>(0, time_ns);
   }
 
+  // A kernel's code is loaded just before its first launch, as part of that launch.
+  int64_t before_module_loads_ns(int64_t time_ns) const {
+    for (auto call = std::make_reverse_iterator(first_call_from(time_ns));
+         call != trace_->calls.rend(); ++call) {
+      if (trace_->pid_of(*call) != sequence_->pid || call->kind == CallKind::kOther) continue;
+      constexpr int64_t kLongestLagNs = 50'000;
+      if (call->kind != CallKind::kModuleLoad || time_ns - call->end_ns > kLongestLagNs) break;
+      time_ns = call->start_ns;
+    }
+    return time_ns;
+  }
+
  private:
   const GpuWork& work_at(size_t position) const { return trace_->work[order_->work[position]]; }
 
@@ -141,7 +153,8 @@ std::vector<HostBounds> host_bounds_of(const Trace& trace, const LaunchOrder& or
     bounds[step].cut = steps[step].cut;
     if (!touches_previous(step)) {
       const Pause pause = reader.before(steps[step].begin);
-      const int64_t opened_ns = pause.opened_ns(pause.uploads_like(usual_uploads, usual_bytes));
+      const int64_t opened_ns = reader.before_module_loads_ns(
+          pause.opened_ns(pause.uploads_like(usual_uploads, usual_bytes)));
       bounds[step].start_ns = std::max({opened_ns - usual_lead_ns, reader.busy_until_ns(opened_ns),
                                         std::min(pause.begin_ns, opened_ns)});
     }

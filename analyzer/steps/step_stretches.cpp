@@ -167,9 +167,13 @@ class StepCutter {
   }
 
   // An anchor on the boundary itself can mark the start of an interlude, which then leads a step.
-  void drop_leading_interlude(Stretch& step) const {
-    if (step.size() < loop_->period + least_interlude()) return;
+  void drop_leading_interlude(Stretch& step, bool is_first) const {
+    if (step.size() <= loop_->period) return;
     const size_t begin = step.end - loop_->period;
+    // So can a trial launch before the loop, which a sync sets apart however short it is.
+    const bool is_set_apart =
+        is_first && (sequence_->signs[begin] & loop_->signs & kAfterSync) != 0;
+    if (step.size() < loop_->period + least_interlude() && !is_set_apart) return;
     const auto typical = sequence_->symbols_of(loop_->turn(loop_->typical_turn));
     const auto last_part = sequence_->symbols_of({begin, step.end});
     const size_t before_anchor = loop_->period - offset_;
@@ -215,7 +219,7 @@ std::vector<StepStretch> find_step_stretches(const KernelSequence& sequence, con
   const Match end = cutter.last_end();
   steps.front().begin = start.position;
   steps.back().end = end.position;
-  for (StepStretch& step : steps) cutter.drop_leading_interlude(step);
+  for (StepStretch& step : steps) cutter.drop_leading_interlude(step, &step == steps.data());
   const auto is_cut = [&](const StepStretch& step, const Match& edge) {
     return step.size() < loop.period &&
            (edge.score < kGoodMatch || 4 * step.size() < 3 * loop.period);

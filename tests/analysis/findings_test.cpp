@@ -56,7 +56,8 @@ TEST(Findings, LaunchBound) {
       run.host_work(host_us * kUs);
     }
   });
-  EXPECT_EQ(finding["ns_per_step"], 300 * 80 * kUs);
+  // The very first launch follows no sync, so the GPU's wait for it counts as well.
+  EXPECT_EQ(finding["ns_per_step"], 300 * 80 * kUs + 5 * kUs / kSteps);
   EXPECT_THAT(message_of(finding), HasSubstr("The host is the limit"));
 }
 
@@ -137,6 +138,22 @@ TEST(Findings, CastOverhead) {
     for (int cast = 0; cast < casts; ++cast) run.kernel("cast_to_half", 10 * kUs);
   });
   EXPECT_EQ(finding["ns_per_step"], 3 * kMs);
+}
+
+TEST(Findings, LayoutConversionsCallForChannelsLast) {
+  const Json finding = finding_with("cast-overhead", [](TraceBuilder& run) {
+    run.kernel("void cudnn::engines_precompiled::nchwToNhwcKernel<float>(P)", 3 * kMs);
+  });
+  EXPECT_THAT(finding["remedy"].get<std::string>(), HasSubstr("channels_last"));
+}
+
+TEST(Findings, ASizeKnownForLittleOfTheTimeIsNotBlamedForAllOfIt) {
+  const Json finding = finding_with("unaligned-gemm", [](TraceBuilder& run) {
+    run.kernel("cutlass_80_tensorop_f16_s16816gemm_tn_align2", 3 * kMs);
+    run.kernel("main_dispatch_9_matmul_128x1024x2798", kMs / 10);
+  });
+  EXPECT_THAT(message_of(finding), AllOf(HasSubstr("only a few"), HasSubstr("2,800")));
+  EXPECT_THAT(finding["ncu_command"].get<std::string>(), HasSubstr("align2"));
 }
 
 TEST(Findings, UnalignedGemmByTheKernelsName) {

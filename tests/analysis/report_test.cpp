@@ -138,6 +138,20 @@ TEST(Report, ListsEachStep) {
               AllOf(HasSubstr("5  steady  10.0 ms"), Not(HasSubstr("stage2"))));
 }
 
+TEST(Report, BriefLeavesOutTheTables) {
+  EXPECT_THAT(run_report(run_steps(healthy_work), {"--brief"}).out,
+              AllOf(HasSubstr("Findings"), HasSubstr("GPU time"), Not(HasSubstr("stage0"))));
+}
+
+TEST(Report, WhatHappensInSomeStepsIsAFractionPerStep) {
+  int step = 0;
+  const Trace trace = run_steps([&](TraceBuilder& run) {
+    if (step++ % 2 == 1) run.memset(64, kUs);
+    healthy_work(run);
+  });
+  EXPECT_THAT(run_report(trace).out, testing::ContainsRegex("Memsets +0 +0\\.5 +3"));
+}
+
 TEST(Report, RefusesBadUsage) {
   const Trace trace = run_steps(healthy_work);
   expect_refusal(run_report(trace, {"--bytes", "stage"}), {"REGEX=N"});

@@ -18,8 +18,8 @@ using testing::Key;
 
 std::map<std::string, std::string> files_in(const fs::path& folder) {
   std::map<std::string, std::string> files;
-  for (const fs::path file : fs::directory_iterator(folder))
-    files[file.filename()] = read_file(file);
+  for (const auto& file : fs::directory_iterator(folder))
+    files[file.path().filename()] = read_file(file);
   return files;
 }
 

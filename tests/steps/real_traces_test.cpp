@@ -48,6 +48,9 @@ void expect_like_markers(const Trace& trace, const Steps& marked, size_t unmarke
   }
   ASSERT_EQ(inferred.items.size(), marked.items.size() + unmarked);
   EXPECT_EQ(median(kernels_per_step(trace, inferred)), median(kernels_per_step(trace, marked)));
+  if (unmarked == 0) {
+    EXPECT_EQ(kernels_per_step(trace, inferred).front(), kernels_per_step(trace, marked).front());
+  }
   const double usual_ns = static_cast<double>(marked.items[*marked.typical()].wall_ns());
   for (size_t step = 0; step < marked.items.size(); ++step) {
     const Step& truth = marked.items[step];
