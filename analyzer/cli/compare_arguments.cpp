@@ -25,6 +25,7 @@ void CompareArguments::add_to(CommandSpec& spec) {
         .choices = {kCompareCsvTables.begin(), kCompareCsvTables.end()}},
        {"--top", &rows_, "Show this many changes and kernels (default 8), and thrice the groups",
         "N"},
+       {"--brief", &brief_, "Leave out the tables by group, class and kernel"},
        {"--all", &all_rows_, "Show every change, group and kernel"}});
   steps_.add_to(spec);
 }
@@ -60,7 +61,7 @@ RunSummary CompareArguments::summary_of(const std::filesystem::path& run) {
 int CompareArguments::print(const ComparedRuns& runs) const {
   constexpr int64_t kEveryRow = 1'000'000'000;
   const CompareLayout layout{
-      static_cast<size_t>(all_rows_ ? kEveryRow : std::min(rows_, kEveryRow))};
+      static_cast<size_t>(all_rows_ ? kEveryRow : std::min(rows_, kEveryRow)), brief_};
   if (json_) {
     print_result(with_job_spreads_json(compare_json(runs), jobs_));
   } else if (markdown_) {

@@ -24,6 +24,7 @@ class CompareArguments {
   std::string csv_;
   int64_t rows_ = static_cast<int64_t>(CompareLayout().rows);
   bool all_rows_ = false;
+  bool brief_ = false;
   bool gate_ = false;
   std::vector<std::string> thresholds_;
   std::vector<std::string> noise_;

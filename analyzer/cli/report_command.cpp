@@ -86,7 +86,7 @@ class ReportCommand : public Command {
     } else {
       print_result(csv_ == "steps" ? report_steps_csv(analysis)
                                    : report_kernels_csv(trace, analysis));
-      warn_of(trace.quality.notes());
+      print_quality_notes(run_, trace.quality);
     }
   }
 
@@ -97,14 +97,9 @@ class ReportCommand : public Command {
       print_result(job_text(job, run_, Terminal::of(stdout), layout()));
     } else {
       print_result(job_csv(job, csv_));
-      warn_of(job.run.quality);
-    }
-  }
-
-  // A table has no place for these.
-  void warn_of(const std::vector<QualityNote>& notes) const {
-    for (const QualityNote& note : notes) {
-      print_diagnostic(fmt::format("{}: {} ({}): {}", run_, note.id, note.count, note.message));
+      Quality quality;
+      for (const QualityNote& note : job.run.quality) quality.add(note);
+      print_quality_notes(run_, quality);
     }
   }
 

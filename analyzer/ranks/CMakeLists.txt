@@ -1,1 +1,1 @@
-stepscope_add_module(ranks USES import history)
+stepscope_add_module(ranks USES import summary)

@@ -6,7 +6,7 @@
 
 #include "base/error.h"
 #include "base/json.h"
-#include "history/packing.h"
+#include "summary/packing.h"
 #include "summary/summary_format.h"
 
 namespace stepscope {
@@ -180,13 +180,9 @@ std::string encode_rank_summary(const RankSummary& summary) {
 }
 
 RankSummary decode_rank_summary(std::string_view bytes, const std::filesystem::path& source,
-                                FactsByName& /*known_names*/) {
-  std::string text;
-  try {
-    text = unpack_text(bytes.substr(std::min(bytes.size(), kRankSummaryMark.size())), source);
-  } catch (const Error&) {
-    throw Error(source, "is a summary that is cut short or damaged");
-  }
+                                FactsByName& known_names) {
+  const std::string text = unpack_text(
+      bytes.substr(std::min(bytes.size(), kRankSummaryMark.size())), source, "the summary");
   const size_t first_line_end = std::min(text.find('\n'), text.size());
   const Json json = parse_json(std::string_view(text).substr(0, first_line_end), source);
   RankSummary summary;
@@ -201,7 +197,7 @@ RankSummary decode_rank_summary(std::string_view bytes, const std::filesystem::p
   } catch (const Json::exception& error) {
     throw Error(source, fmt::format("is a damaged summary: {}", error.what()));
   }
-  summary.run = decode_summary(std::string_view(text).substr(first_line_end), source);
+  summary.run = decode_summary(std::string_view(text).substr(first_line_end), source, known_names);
   return summary;
 }
 

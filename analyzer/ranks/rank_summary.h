@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "import/rank_files.h"
-#include "summary/run_summary.h"
+#include "summary/summary_format.h"
 
 namespace stepscope {
 
@@ -50,9 +50,6 @@ struct RankSummary {
 };
 
 RankSummary summarize_rank(const Trace& trace, const AnalysisOptions& options);
-
-// Kernel names are slow to take apart, and the ranks of a job share theirs.
-using FactsByName = std::map<std::string, KernelFacts>;
 
 // Of a trace or of a summary. What cannot be read gives a summary with a `failure`. Throws Error if
 // the options ask for what a summary was not made with.

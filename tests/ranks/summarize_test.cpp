@@ -81,7 +81,7 @@ TEST_F(Summarize, RefusesWhatCannotBeDone) {
   expect_refusal(run_stepscope({"summarize", run, "-o", run}), {"is the input"});
   expect_refusal(run_stepscope({"summarize", run, "-o", folder / "x", "--share", "4/4"}), {"I/N"});
   fs::resize_file(summary, fs::file_size(summary) / 2);
-  expect_refusal(run_stepscope({"report", summary}), {"0.db.summary", "cut short"});
+  expect_refusal(run_stepscope({"report", summary}), {"0.db.summary", "damaged"});
 }
 
 // Made from a recording of the fused backend on an H100.
