@@ -108,6 +108,17 @@ function commitAxis(benchmark) {
   };
 }
 
+function widenToNoiseBands(axis, lines) {
+  const { min: from, max: to } = axis.chart.options.scales.x;
+  for (const { series, levels = [] } of lines) {
+    for (const { first, last, value, noise } of levels) {
+      if (series.commits[last] < from || series.commits[first] > to) continue;
+      axis.min = Math.min(axis.min, value - 2 * noise);
+      axis.max = Math.max(axis.max, value + 2 * noise);
+    }
+  }
+}
+
 function valueAxis(spec) {
   const hasNegatives = spec.lines.some((line) => line.values.some((value) => value < 0));
   const allZero = spec.lines.every((line) => !line.values.some(Boolean));
@@ -116,6 +127,7 @@ function valueAxis(spec) {
     grid: { color: themeColor("line"), drawBorder: false, drawTicks: false },
     // Some room above and below, and enough that a wobble of 0.1% does not look like a storm.
     afterDataLimits(axis) {
+      widenToNoiseBands(axis, spec.lines);
       const least = Math.abs(axis.max) * 0.02 || 1;
       const room = Math.max((axis.max - axis.min) * 0.08, (least - (axis.max - axis.min)) / 2,
         spec.isCount ? 1 : 0);

@@ -75,7 +75,8 @@ class CommitChart {
       Object.assign(marker.style, { left: `${pixel}px`, top: `${previous.row * 22}px` });
     });
     fill(this.overlay, selection.filter((at) => at >= from && at <= to).map((at) => {
-      const width = Math.max(3, x.getPixelForValue(at + 0.5) - x.getPixelForValue(at - 0.5));
+      const pitch = x.getPixelForValue(at + 0.5) - x.getPixelForValue(at - 0.5);
+      const width = Math.max(3, Math.min(22, pitch));
       const left = x.getPixelForValue(at) - width / 2;
       return el("div.span", { style: { left: `${left}px`, width: `${width}px` } });
     }));

@@ -51,7 +51,7 @@ function blamedKernels(series, cause, kernels) {
       causeText(blamed.cause)];
   });
   return [
-    el("p", el("span.quiet", "In a typical run from each side: "), cause.explanation),
+    el("p", cause.explanation),
     rows.length ? table(KERNEL_COLUMNS, rows) : el("p.quiet", "No single kernel stands out."),
     cause.findings.map((finding) => el("p", el("b", "New finding: "), finding)),
   ];
