@@ -80,7 +80,7 @@ std::optional<std::filesystem::path> find_on_path(const std::string& program) {
   const std::string folders = variable ? variable : "";
   for (size_t start = 0; start < folders.size();) {
     const size_t end = std::min(folders.find(':', start), folders.size());
-    const auto candidate = std::filesystem::path(folders.substr(start, end - start)) / program;
+    auto candidate = std::filesystem::path(folders.substr(start, end - start)) / program;
     std::error_code ignored;
     if (std::filesystem::is_regular_file(candidate, ignored) &&
         access(candidate.c_str(), X_OK) == 0) {

@@ -1,7 +1,5 @@
 #include "export/event_file.h"
 
-#include <zlib.h>
-
 #include <cerrno>
 
 #include "base/error.h"

@@ -1,13 +1,12 @@
 #pragma once
 
 #include <fmt/format.h>
+#include <zlib.h>
 
 #include <filesystem>
 #include <memory>
 
 #include "base/temporary.h"
-
-struct gzFile_s;
 
 namespace stepscope {
 

@@ -43,6 +43,7 @@ std::optional<KeyMatch> key_at(std::string_view text, size_t quote) {
 // string, or else npos. The next quote then closes that string; after a real object it would open a
 // key.
 size_t end_of_pasted_object(std::string_view text, size_t brace) {
+  if (without_trailing(text.substr(0, brace), kBlanks).ends_with("\":")) return kNowhere;
   text = text.substr(0, brace + kSalvageLookAheadBytes);
   if (brace > 0 && text[brace - 1] == '[') --brace;
   JsonScanner scanner(text.substr(brace));

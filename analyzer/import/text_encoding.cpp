@@ -11,7 +11,7 @@ struct WideEncoding {
   size_t unit_bytes = 0;
   bool big_endian = false;
 
-  char32_t unit_at(const char* bytes) const {
+  char32_t unit_at(std::string_view bytes) const {
     char32_t unit = 0;
     for (size_t index = 0; index < unit_bytes; ++index) {
       unit = unit << 8 | static_cast<uint8_t>(bytes[big_endian ? index : unit_bytes - 1 - index]);
@@ -23,8 +23,8 @@ struct WideEncoding {
   bool fits(std::string_view head) const {
     if (head.size() < 2 * unit_bytes) return false;
     const auto is_ascii = [](char32_t unit) { return unit > 0 && unit < 0x80; };
-    const char32_t first = unit_at(head.data());
-    return (first == 0xFEFF || is_ascii(first)) && is_ascii(unit_at(head.data() + unit_bytes));
+    const char32_t first = unit_at(head);
+    return (first == 0xFEFF || is_ascii(first)) && is_ascii(unit_at(head.substr(unit_bytes)));
   }
 };
 
@@ -48,7 +48,7 @@ class WideTextSource final : public ByteSource {
   bool convert_more() {
     const size_t filled = wide_->read(units_);
     for (size_t at = 0; at + encoding_.unit_bytes <= filled; at += encoding_.unit_bytes) {
-      convert(encoding_.unit_at(&units_[at]));
+      convert(encoding_.unit_at({&units_[at], encoding_.unit_bytes}));
     }
     return filled > 0;
   }

@@ -33,7 +33,9 @@ def write_repeated(text: bytes, copies: int, path: Path) -> None:
     with path.open("wb") as out:
         out.write(text[:first])
         for copy in range(copies):
-            events = text[first:last].replace(b'"correlation": ', b'"correlation": %d0' % (copy + 1))
+            events = text[first:last].replace(
+                b'"correlation": ', b'"correlation": %d0' % (copy + 1)
+            )
             for hundred in sorted(hundreds, reverse=True):
                 events = events.replace(b'"ts": %d' % hundred, b'"ts": %d' % (hundred + 2 * copy))
             out.write(events + (b",\n" if copy + 1 < copies else b""))
@@ -74,7 +76,9 @@ def measure_scaling(options: argparse.Namespace, folder: Path) -> None:
         sys.exit(f"{large} should have {expected} kernels")
 
     traces = [small, large, packed]
-    costs = median_costs([[options.stepscope, "report", str(path)] for path in traces], options.runs)
+    costs = median_costs(
+        [[options.stepscope, "report", str(path)] for path in traces], options.runs
+    )
     for path, plain, cost in zip(traces, [small, large, small], costs, strict=True):
         megabytes = plain.stat().st_size / 1e6
         print(
@@ -92,7 +96,9 @@ def measure_scaling(options: argparse.Namespace, folder: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--stepscope", default=str(ROOT / "build/bin/stepscope"))
-    parser.add_argument("--trace", type=Path, default=PUBLIC_DATA / "traces/kineto/hta_diff_control.json.gz")
+    parser.add_argument(
+        "--trace", type=Path, default=PUBLIC_DATA / "traces/kineto/hta_diff_control.json.gz"
+    )
     parser.add_argument("--peer-python", help="a Python that has HolisticTraceAnalysis installed")
     parser.add_argument("--gigabytes", type=float, default=2, help="size of the largest trace")
     parser.add_argument("--runs", type=int, default=3)

@@ -72,7 +72,9 @@ def main() -> None:
         folder = options.folder or Path(temporary)
         folder.mkdir(parents=True, exist_ok=True)
         exports = [make_export(folder, options.kernels // part) for part in (10, 1)]
-        small, large = (measure_stepscope(options.stepscope, file, options.runs) for file in exports)
+        small, large = (
+            measure_stepscope(options.stepscope, file, options.runs) for file in exports
+        )
         if options.nsys:
             compare_with_peer(options.nsys, exports[1], large)
         else:

@@ -15,9 +15,9 @@ namespace {
 
 std::string describe_work(const Trace& trace, const GpuWork& item) {
   const auto [pid, device, stream] = trace.streams[item.stream];
-  const std::string line = fmt::format(
-      "work {} {} {}/{}/{} kind {} call {} graph {} timed {}", item.start_ns, item.end_ns, pid,
-      device, stream, static_cast<int>(item.kind), item.call, item.graph_id, item.timed);
+  std::string line = fmt::format("work {} {} {}/{}/{} kind {} call {} graph {} timed {}",
+                                 item.start_ns, item.end_ns, pid, device, stream,
+                                 static_cast<int>(item.kind), item.call, item.graph_id, item.timed);
   if (item.kind == WorkKind::kGraph) return line;
   if (!item.is_kernel()) {
     const auto [bytes, direction, memory] = trace.transfers[item.detail];
