@@ -1,4 +1,5 @@
 # In the order that data flows: a module uses only those before it.
-foreach(module base model store spool import steps analysis export stats summary compare history ranks render cli)
+set(modules base model store spool import steps analysis export stats summary compare history ranks render)
+foreach(module IN LISTS modules ITEMS cli)
   add_subdirectory(${module})
 endforeach()

@@ -1,14 +1,22 @@
+list(TRANSFORM modules PREPEND stepscope_)
+list(REVERSE modules)
+
 # An object library, because commands register themselves and nothing else refers to them.
 stepscope_folder_sources(sources)
-list(FILTER sources EXCLUDE REGEX "_main\\.cpp$")
+list(FILTER sources EXCLUDE REGEX "(_main|/command_line)\\.cpp$")
 add_library(stepscope_cli OBJECT ${sources})
-target_link_libraries(stepscope_cli PUBLIC stepscope_import stepscope_export stepscope_render stepscope_dashboard
-                      PRIVATE CLI11::CLI11)
+target_link_libraries(stepscope_cli PUBLIC stepscope_dashboard ${modules})
 stepscope_share_precompiled_headers(stepscope_cli stepscope_base)
+
 # CLI11 runs once a process, and optimising it takes longer than all else here.
-set_source_files_properties(command_line.cpp PROPERTIES COMPILE_OPTIONS -O0 SKIP_PRECOMPILE_HEADERS ON)
+add_library(stepscope_command_line STATIC command_line.cpp)
+target_link_libraries(stepscope_command_line PRIVATE stepscope_base CLI11::CLI11)
+target_compile_options(stepscope_command_line PRIVATE -O0)
 
 add_executable(stepscope stepscope_main.cpp)
 add_executable(compare-runs compare_runs_main.cpp)
-target_link_libraries(stepscope PRIVATE stepscope_cli)
-target_link_libraries(compare-runs PRIVATE stepscope_cli)
+foreach(program stepscope compare-runs)
+  # The linker keeps the first copy of an inline function, so the unoptimised ones must come last.
+  target_link_libraries(${program} PRIVATE stepscope_cli stepscope_dashboard ${modules}
+                                           stepscope_command_line)
+endforeach()

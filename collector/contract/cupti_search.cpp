@@ -1,12 +1,17 @@
 #include "contract/cupti_search.h"
 
+#include <dirent.h>
 #include <dlfcn.h>
 #include <link.h>
+#include <unistd.h>
 
 #include <algorithm>
+#include <climits>
 #include <cstdlib>
 #include <string_view>
 #include <vector>
+
+#include "contract/job.h"
 
 namespace stepscope {
 namespace {
@@ -35,20 +40,55 @@ int cuda_major_of(const CuptiLibrary& library) {
   return library.api_version < 18 || is_11 ? 11 : 12;
 }
 
+std::string folder_of(const std::string& path) {
+  return path.substr(0, path.rfind('/') + 1);
+}
+
+// The Python environment that pip put us in, and the active one. `doctor` needs them, as does a
+// program that loads nothing from its packages before it starts CUDA.
+std::vector<std::string> python_package_folders(const std::vector<std::string>& loaded) {
+  std::string program(PATH_MAX, '\0');
+  program.resize(std::max<ssize_t>(0, readlink("/proc/self/exe", program.data(), program.size())));
+  std::vector<std::string> environments{folder_of(program) + ".."};
+  for (const std::string& path : loaded) {
+    if (file_name_in(path) == job::kCollectorFileName)
+      environments.push_back(folder_of(path) + "..");
+  }
+  for (const char* variable : {"VIRTUAL_ENV", "CONDA_PREFIX"}) {
+    if (const char* active = std::getenv(variable)) environments.emplace_back(active);
+  }
+  std::vector<std::string> folders;
+  for (const std::string& environment : environments) {
+    DIR* listing = environment.starts_with('/') ? opendir((environment + "/lib").c_str()) : nullptr;
+    if (listing == nullptr) continue;
+    while (const dirent* entry = readdir(listing)) {
+      if (!std::string_view(entry->d_name).starts_with("python3")) continue;
+      for (const char* kind : {"/site-packages/", "/dist-packages/"})
+        folders.push_back(environment + "/lib/" + entry->d_name + kind);
+    }
+    closedir(listing);
+  }
+  return folders;
+}
+
 // Each ends in a slash, but for the empty one, which leaves the search to the loader.
 std::vector<std::string> folders_to_search(const std::vector<std::string>& loaded) {
   std::vector<std::string> folders;
   const auto add = [&](const std::string& folder) {
     if (std::ranges::find(folders, folder) == folders.end()) folders.push_back(folder);
   };
-  for (const std::string& path : loaded) {
-    if (file_name_in(path).starts_with("libcudart.so")) add(path.substr(0, path.rfind('/') + 1));
+  const auto add_wheels_beside = [&](const std::string& path) {
     const size_t packages = path.rfind("-packages/");
-    if (packages == std::string::npos) continue;
+    if (packages == std::string::npos) return;
     for (const char* wheel : {"cu13", "cuda_cupti"}) {
       add(path.substr(0, packages) + "-packages/nvidia/" + wheel + "/lib/");
     }
+  };
+  for (const std::string& path : loaded) {
+    if (file_name_in(path).starts_with("libcudart.so")) add(folder_of(path));
+    add_wheels_beside(path);
   }
+  for (const std::string& packages : python_package_folders(loaded)) add_wheels_beside(packages);
   add("");
   for (const char* toolkit :
        {static_cast<const char*>(std::getenv("CUDA_HOME")),

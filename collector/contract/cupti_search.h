@@ -14,7 +14,7 @@ struct CuptiLibrary {
 
 // Takes the CUPTI that the process has loaded, as two copies would collide. Otherwise it loads
 // $STEPSCOPE_CUPTI, or one that suits the driver, from beside the process's other CUDA libraries,
-// the library path or the toolkit.
+// NVIDIA's wheels in the Python environment, the library path or the toolkit.
 CuptiLibrary open_cupti();
 
 // As cuDriverGetVersion gives it, such as 13000; 0 if the process has not loaded the driver.

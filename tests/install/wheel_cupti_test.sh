@@ -16,4 +16,10 @@ for folder in cu13 cuda_cupti; do
   LD_LIBRARY_PATH=$work/driver LD_PRELOAD=$packages/torch/lib/libtorch.so \
     quietly "$build/bin/stepscope" record -o $folder.db -- "$build/tests/bin/scenario_driver" start launch:7 sync
   expect_output '^7\b' "$build/bin/stepscope" sql --csv $folder.db 'SELECT count(*) FROM kernels'
+
+  # doctor loads nothing from there, but pip has put it into the same environment.
+  mkdir "$folder/bin"
+  cp "$build/bin/stepscope" "$folder/bin"
+  LD_LIBRARY_PATH=$work/driver expect_output "site-packages/nvidia/$folder/lib/libcupti" \
+    "$folder/bin/stepscope" doctor --json
 done
