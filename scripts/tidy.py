@@ -3,69 +3,59 @@
 usage: tidy.py CLANG_TIDY BUILD_FOLDER FOLDER...
 """
 
-import json
 import os
-import re
-import shlex
 import subprocess
 import sys
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parent.parent
-# clang cannot parse every CUDA release's device headers, so .cu files are checked as C++.
-CUDA_AS_CPP = ["-x", "c++", "-std=c++20", "-include", str(ROOT / "cmake" / "cuda_as_cpp.h")]
+from tidy_units import ROOT, Unit, batches_of, units_of_build
 
 
-def sources_of(unit: Path) -> list[Path]:
-    if unit.parent.name != "Unity":
-        return [unit]
-    return [Path(name) for name in re.findall(r'#include "(.+)"', unit.read_text())]
+def findings_in(clang_tidy: str, units: list[Unit]) -> str:
+    sources = dict.fromkeys(source for unit in units for source in unit.sources)
+    includes = dict.fromkeys(f"-I{folder}" for unit in units for folder in unit.include_folders)
+    with tempfile.TemporaryDirectory() as folder:
+        joined = Path(folder) / "joined.cpp"
+        joined.write_text("".join(f'#include "{source}"\n' for source in sources))
+        options = ["--quiet", f"--config-file={ROOT / '.clang-tidy'}"]
+        command = [clang_tidy, *options, str(joined), "--", *includes, *units[0].flags]
+        result = subprocess.run(command, capture_output=True, text=True, check=False)
+    if result.returncode == 0:
+        return ""
+    return f"{result.stdout}{result.stderr}clang-tidy ended with status {result.returncode}"
 
 
-def flags_of(unit: Path, command: str, build: Path) -> list[str]:
-    words = shlex.split(command)[1:]
-    if "--options-file" in words:
-        words += shlex.split((build / words[words.index("--options-file") + 1]).read_text())
-    flags = []
-    for word, following in zip(words, [*words[1:], ""], strict=True):
-        if word == "-isystem":
-            flags += [word, following]
-        elif word.startswith("-isystem="):
-            flags += word.split("=", 1)
-        elif word.startswith(("-I", "-D", "-std=", "-fPIC", "-m")):
-            flags.append(word)
-    return flags + CUDA_AS_CPP if unit.suffix == ".cu" else flags
+def count_clean(clang_tidy: str, batch: list[Unit]) -> int:
+    findings = findings_in(clang_tidy, batch)
+    if not findings:
+        return len(batch)
+    if len(batch) == 1:
+        print(findings, flush=True)
+        return 0
+    # The joining itself may be at fault, so only what a unit shows on its own counts.
+    clean = sum(count_clean(clang_tidy, [unit]) for unit in batch)
+    if clean == len(batch):
+        print(f"clang-tidy: these clash only when joined, which costs time:\n{findings[:500]}")
+    return clean
 
 
 def main(clang_tidy: str, build: Path, folders: list[Path]) -> int:
-    commands = {}
-    for entry in json.loads((build / "compile_commands.json").read_text()):
-        unit = Path(entry["file"])
-        sources = [source for source in sources_of(unit) if not source.is_relative_to(build)]
-        if any(source.is_relative_to(folder) for source in sources for folder in folders):
-            flags = flags_of(unit, entry["command"], build)
-            command = [clang_tidy, "--quiet", f"--config-file={ROOT / '.clang-tidy'}", str(unit)]
-            commands[frozenset(sources)] = [*command, "--", *flags]
-
-    def passes(command: list[str]) -> bool:
-        result = subprocess.run(command, capture_output=True, text=True, check=False)
-        if result.returncode != 0:
-            print(result.stdout + result.stderr, flush=True)
-        return result.returncode == 0
-
-    largest_first = [commands[sources] for sources in sorted(commands, key=len, reverse=True)]
+    units = [
+        unit
+        for unit in units_of_build(build)
+        if any(source.is_relative_to(folder) for source in unit.sources for folder in folders)
+    ]
+    batches = batches_of(units)
+    batches.sort(key=lambda batch: sum(map(Unit.size_bytes, batch)), reverse=True)
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        results = list(pool.map(passes, largest_first))
-    print(f"clang-tidy: {sum(results)} of {len(results)} units are clean")
-    return 0 if all(results) else 1
+        clean = sum(pool.map(lambda batch: count_clean(clang_tidy, batch), batches))
+    cpu_s = os.times().children_user + os.times().children_system
+    print(f"clang-tidy: {clean} of {len(units)} units are clean ({cpu_s:.0f} s of CPU)")
+    return 0 if clean == len(units) else 1
 
 
 if __name__ == "__main__":
-    sys.exit(
-        main(
-            sys.argv[1],
-            Path(sys.argv[2]).resolve(),
-            [Path(name).resolve() for name in sys.argv[3:]],
-        )
-    )
+    build_folder, *checked = (Path(name).resolve() for name in sys.argv[2:])
+    sys.exit(main(sys.argv[1], build_folder, checked))
