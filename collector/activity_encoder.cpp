@@ -82,8 +82,13 @@ spool::HostMemory host_memory_of(uint8_t source, uint8_t destination) {
 
 class ActivityEncoder {
  public:
-  ActivityEncoder(const Cupti& cupti, const ClockMap& clock, std::string& records)
-      : cupti_(cupti), clock_(clock), records_(records) {}
+  ActivityEncoder(const Cupti& cupti, const ClockMap& clock, const Windows& windows,
+                  EncodedActivity& result)
+      : cupti_(cupti),
+        clock_(clock),
+        windows_(windows),
+        result_(result),
+        records_(result.records) {}
 
   void add(const CUpti_Activity& record) {
     switch (record.kind) {
@@ -145,6 +150,7 @@ class ActivityEncoder {
     const auto [entry, added] = shapes_.try_emplace(shape, shapes_.size());
     if (added) append_record(records_, shape);
     append_record(records_, spool::Kernel{span_of(kernel), entry->second});
+    if (kernel.graphId != 0) result_.last_graph_node_ns = clock_(kernel.start);
   }
 
   void add_call(const CUpti_ActivityAPI& call, const CallTable& table) {
@@ -152,6 +158,7 @@ class ActivityEncoder {
     if (!info.traced) return;
     const spool::HostSpan span{clock_(call.start), clock_(call.end), call.correlationId,
                                call.threadId};
+    if (!windows_.may_touch(span.start_ns, span.end_ns)) return;
     append_record(records_, spool::Call{span, name_id(info.name), call.returnValue});
   }
 
@@ -181,6 +188,8 @@ class ActivityEncoder {
 
   const Cupti& cupti_;
   const ClockMap& clock_;
+  const Windows& windows_;
+  EncodedActivity& result_;
   std::string& records_;
   std::unordered_map<const char*, uint32_t> names_;
   std::unordered_map<spool::KernelShape, uint64_t, HashShape> shapes_;
@@ -188,16 +197,17 @@ class ActivityEncoder {
 
 }  // namespace
 
-std::string encode_activity(const Cupti& cupti, std::span<uint8_t> buffer, const ClockMap& clock) {
-  std::string records;
-  records.reserve(buffer.size() / 3);
-  ActivityEncoder encoder(cupti, clock, records);
+EncodedActivity encode_activity(const Cupti& cupti, std::span<uint8_t> buffer,
+                                const ClockMap& clock, const Windows& windows) {
+  EncodedActivity result;
+  result.records.reserve(buffer.size() / 3);
+  ActivityEncoder encoder(cupti, clock, windows, result);
   CUpti_Activity* record = nullptr;
   while (!buffer.empty() &&
          cupti.api.next_record(buffer.data(), buffer.size(), &record) == CUPTI_SUCCESS) {
     encoder.add(*record);
   }
-  return records;
+  return result;
 }
 
 }  // namespace stepscope::collector

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "cupti_api.h"
+#include "windows.h"
 
 namespace stepscope::collector {
 
@@ -22,8 +23,15 @@ struct ClockMap {
   }
 };
 
+struct EncodedActivity {
+  std::string records;
+  int64_t last_graph_node_ns = 0;  // When the latest kernel of a graph started.
+};
+
 // Turns one of CUPTI's buffers into the records of one chunk. It reads only the fields that lie at
 // the same place in every layout of CUDA 12 and 13, and keeps nothing from one buffer to the next.
-std::string encode_activity(const Cupti& cupti, std::span<uint8_t> buffer, const ClockMap& clock);
+// Calls outside the windows are left out.
+EncodedActivity encode_activity(const Cupti& cupti, std::span<uint8_t> buffer,
+                                const ClockMap& clock, const Windows& windows);
 
 }  // namespace stepscope::collector

@@ -12,11 +12,25 @@ namespace {
 
 // How the names of the traced calls begin, after "cuda" or "cu".
 constexpr auto kTracedCallPrefixes = std::to_array<std::string_view>({
-    "Launch",           "GraphLaunch", "GraphInstantiate", "Memcpy",
-    "Memset",           "MemPrefetch", "Malloc",           "MemAlloc",
-    "MemCreate",        "HostAlloc",   "MemHostAlloc",     "HostRegister",
-    "MemHostRegister",  "Free",        "MemFree",          "MemRelease",
-    "ModuleLoad",       "LibraryLoad", "StreamWaitEvent",  "StreamBeginCapture",
+    "Launch",
+    "GraphLaunch",
+    "Memcpy",
+    "Memset",
+    "MemPrefetch",
+    "Malloc",
+    "MemAlloc",
+    "MemCreate",
+    "HostAlloc",
+    "MemHostAlloc",
+    "HostRegister",
+    "MemHostRegister",
+    "Free",
+    "MemFree",
+    "MemRelease",
+    "ModuleLoad",
+    "LibraryLoad",
+    "StreamWaitEvent",
+    "StreamBeginCapture",
     "StreamEndCapture",
 });
 
@@ -39,6 +53,7 @@ CallInfo classify_call(const char* full_name) {
   if (std::ranges::any_of(kTeardownCallPrefixes, begins)) {
     return {full_name, false, CallRole::kTeardown};
   }
+  if (begins("GraphInstantiate")) return {full_name, true, CallRole::kMakeGraph};
   if (begins("ProfilerStart")) return {full_name, false, CallRole::kProfilerStart};
   if (begins("ProfilerStop")) return {full_name, false, CallRole::kProfilerStop};
   return {full_name, std::ranges::any_of(kTracedCallPrefixes, begins)};

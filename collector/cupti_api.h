@@ -39,7 +39,14 @@ struct CuptiApi {
 };
 
 // What the collector does on entering or leaving a call, besides tracing it.
-enum class CallRole : uint8_t { kNone, kSync, kProfilerStart, kProfilerStop, kTeardown };
+enum class CallRole : uint8_t {
+  kNone,
+  kSync,
+  kProfilerStart,
+  kProfilerStop,
+  kTeardown,
+  kMakeGraph
+};
 
 struct CallInfo {
   const char* name = nullptr;

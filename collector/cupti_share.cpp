@@ -12,7 +12,7 @@ CuptiShare::CuptiShare(SpoolWriter& writer, bool whole_graphs, CUpti_CallbackFun
   other_.wants_activity = other_.came_before_us = other_.subscribed;
 }
 
-void CuptiShare::arrange(bool trace) {
+void CuptiShare::arrange(Tracing wanted) {
   const bool within_init = std::exchange(is_new_, false);
   if (other_.wants_activity) {
     if (claimed_) hand_over();
@@ -23,17 +23,13 @@ void CuptiShare::arrange(bool trace) {
       tracer_.claim();
       claimed_ = true;
     }
-    if (trace != tracing_) {
-      tracing_ = trace;
-      trace ? tracer_.start(within_init) : tracer_.stop(/*is_pause=*/true);
-    }
+    tracer_.switch_to(wanted, within_init);
   }
-  arrange_subscription(tracing_);
+  arrange_subscription(tracer_.tracing() != Tracing::kOff);
 }
 
 void CuptiShare::hand_over() {
-  if (std::exchange(tracing_, false)) tracer_.stop(/*is_pause=*/true);
-  tracer_.drain(2 * kSecond);
+  finish(2 * kSecond);
   claimed_ = false;
   cupti_.api.set_thread_id_type(other_.thread_id_type);
   if (other_.request_buffer != nullptr) {
@@ -52,8 +48,7 @@ void CuptiShare::tend() {
 
 void CuptiShare::finish(int64_t limit_ns) {
   if (!claimed_) return;
-  if (tracing_) tracer_.stop(/*is_pause=*/false);
-  tracing_ = false;
+  tracer_.switch_to(Tracing::kOff);
   tracer_.drain(limit_ns);
 }
 

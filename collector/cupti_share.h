@@ -18,7 +18,7 @@ class CuptiShare {
 
   // Traces or not, as far as the other client allows. The first call comes from within cuInit.
   // Throws std::runtime_error.
-  void arrange(bool trace);
+  void arrange(Tracing wanted);
 
   // Delivers what is complete, and takes CUPTI back from a client that has finished.
   void tend();
@@ -39,7 +39,6 @@ class CuptiShare {
   bool watching_syncs_ = false;
   bool is_new_ = true;
   bool claimed_ = false;
-  bool tracing_ = false;
 };
 
 }  // namespace stepscope::collector

@@ -2,6 +2,7 @@
 
 #include <limits>
 #include <stdexcept>
+#include <utility>
 
 #include "contract/job.h"
 #include "guest.h"
@@ -10,6 +11,9 @@ namespace stepscope::collector {
 namespace {
 
 std::atomic<GpuTracer*> the_tracer = nullptr;
+
+// Times on another client's clock are mapped onto ours only this well.
+constexpr int64_t kClockSlackNs = 100 * kMicrosecond;
 
 // The best of a few tries, in case one is interrupted.
 ClockMap read_both_clocks(CUpti_TimestampCallbackFunc other_clock) {
@@ -61,13 +65,44 @@ void GpuTracer::forget_other_client() {
 }
 
 // Calls go on first and off last, so that all recorded work has its call.
-void GpuTracer::start(bool within_init) {
+void GpuTracer::switch_to(Tracing wanted, bool within_init) {
+  const Tracing before = std::exchange(tracing_, wanted);
+  if (wanted == before) return;
   const CuptiApi& api = cupti_.api;
-  start_calls(cupti_.runtime_calls, CUPTI_ACTIVITY_KIND_RUNTIME, api.enable_runtime_call,
-              within_init);
-  start_calls(cupti_.driver_calls, CUPTI_ACTIVITY_KIND_DRIVER, api.enable_driver_call, within_init);
-  for (const CUpti_ActivityKind kind : kinds_) require(api.enable(kind), "trace");
+  if (before == Tracing::kOff) {
+    start_calls(cupti_.runtime_calls, CUPTI_ACTIVITY_KIND_RUNTIME, api.enable_runtime_call,
+                within_init);
+    start_calls(cupti_.driver_calls, CUPTI_ACTIVITY_KIND_DRIVER, api.enable_driver_call,
+                within_init);
+  }
+  if (wanted == Tracing::kOn) start_work();
+  if (before == Tracing::kOn) stop_work();
+  if (wanted == Tracing::kOff) {
+    stop_calls(cupti_.runtime_calls, CUPTI_ACTIVITY_KIND_RUNTIME, api.enable_runtime_call);
+    stop_calls(cupti_.driver_calls, CUPTI_ACTIVITY_KIND_DRIVER, api.enable_driver_call);
+  }
+}
+
+void GpuTracer::start_work() {
   quiet_from_ns_ = kNever;
+  {
+    const std::lock_guard guard(windows_lock_);
+    windows_.open(job::now_ns() - kClockSlackNs);
+  }
+  for (const CUpti_ActivityKind kind : kinds_) require(cupti_.api.enable(kind), "trace");
+}
+
+void GpuTracer::stop_work() {
+  for (const CUpti_ActivityKind kind : kinds_) cupti_.api.disable(kind);
+  if (has_graphs_) switch_on_and_off();
+  quiet_from_ns_ = job::now_ns() + kSecond / 10;
+  const std::lock_guard guard(windows_lock_);
+  windows_.close(job::now_ns() + kClockSlackNs);
+}
+
+Windows GpuTracer::windows() {
+  const std::lock_guard guard(windows_lock_);
+  return windows_;
 }
 
 // Once CUDA is running, CUPTI 13.0 records nothing for calls that are enabled one by one. Then the
@@ -81,19 +116,9 @@ void GpuTracer::start_calls(const CallTable& calls, CUpti_ActivityKind kind,
   }
 }
 
-void GpuTracer::stop(bool is_pause) {
-  const CuptiApi& api = cupti_.api;
-  for (const CUpti_ActivityKind kind : kinds_) api.disable(kind);
-  if (is_pause) {
-    switch_on_and_off();
-    quiet_from_ns_ = monotonic_ns() + kSecond / 2;
-  }
-  stop_calls(cupti_.runtime_calls, CUPTI_ACTIVITY_KIND_RUNTIME, api.enable_runtime_call);
-  stop_calls(cupti_.driver_calls, CUPTI_ACTIVITY_KIND_DRIVER, api.enable_driver_call);
-}
-
 // In a context that was made while tracing was on, CUPTI 13.0 goes on tracing the nodes of graphs
-// after it is told to stop. It obeys once it has been switched on and off again.
+// after it is told to stop. It obeys once it has been switched on and off again. That leaves every
+// later launch a microsecond dearer, so it is done only where there are graphs.
 void GpuTracer::switch_on_and_off() {
   for (const CUpti_ActivityKind kind : kinds_) cupti_.api.enable(kind);
   for (const CUpti_ActivityKind kind : kinds_) cupti_.api.disable(kind);
@@ -108,7 +133,7 @@ void GpuTracer::stop_calls(const CallTable& calls, CUpti_ActivityKind kind,
 }
 
 void GpuTracer::flush() {
-  if (last_lent_ns_ > quiet_from_ns_) {  // A context was half made when tracing stopped.
+  if (last_graph_node_ns_ > quiet_from_ns_) {  // The program made its first graph after we stopped.
     quiet_from_ns_ = kNever;
     switch_on_and_off();
   }
@@ -155,7 +180,7 @@ ClockMap GpuTracer::clock_map() {
 void GpuTracer::lend_buffer(uint8_t** buffer, size_t* bytes, size_t* most_records) {
   std::span<uint8_t> lent;
   guarded([&] { lent = the_tracer.load()->buffers_.lend(); });
-  the_tracer.load()->last_lent_ns_ = monotonic_ns();
+  the_tracer.load()->has_seen_activity_ = true;
   *buffer = lent.data();
   *bytes = lent.size();
   *most_records = 0;
@@ -170,8 +195,10 @@ void GpuTracer::receive_buffer(CUcontext context, uint32_t stream, uint8_t* buff
     return;
   }
   guarded([&] {
-    tracer.writer_.add_chunk(
-        encode_activity(tracer.cupti_, {buffer, used_bytes}, tracer.clock_map()));
+    EncodedActivity encoded =
+        encode_activity(tracer.cupti_, {buffer, used_bytes}, tracer.clock_map(), tracer.windows());
+    if (encoded.last_graph_node_ns > 0) tracer.last_graph_node_ns_ = encoded.last_graph_node_ns;
+    tracer.writer_.add_chunk(std::move(encoded.records));
     tracer.count_dropped_records();
   });
   guarded([&] { tracer.buffers_.take_back(buffer); });

@@ -10,6 +10,14 @@
 
 namespace stepscope::collector {
 
+enum class Tracing {
+  kOff,
+  // Switching the records of calls while a thread is inside one can freeze that thread's
+  // correlation id for good. So through a pause they stay on, and we throw them away.
+  kPaused,
+  kOn,
+};
+
 // Switches CUPTI's activity records on and off, and passes its buffers to the spool. A process has
 // at most one. Its methods are for one thread at a time; CUPTI's buffer callbacks never wait for
 // that thread.
@@ -19,20 +27,20 @@ class GpuTracer {
 
   // Makes us CUPTI's client, at first and again after another one. Both throw std::runtime_error.
   void claim();
-  void start(bool within_init);
+  void switch_to(Tracing wanted, bool within_init = false);
+  Tracing tracing() const { return tracing_; }
 
-  // A pause is a stop that the process is going to outlive.
-  void stop(bool is_pause);
+  void expect_graphs() { has_graphs_ = true; }
   void forget_other_client();
 
   // Delivers the buffers whose records are complete.
   void flush();
 
-  // After stop: waits for the work in flight, and past the limit takes its records unfinished.
+  // Once off: waits for the work in flight, and past the limit takes its records unfinished.
   void drain(int64_t limit_ns);
 
   bool has_buffers_out() { return buffers_.lent_count() > 0; }
-  bool has_seen_activity() const { return last_lent_ns_ > 0; }
+  bool has_seen_activity() const { return has_seen_activity_; }
 
   // Another client's clock stays in force when that client is done. Null for CUPTI's own.
   void follow_clock(CUpti_TimestampCallbackFunc clock);
@@ -51,7 +59,10 @@ class GpuTracer {
                    CuptiApi::SwitchCall switch_call, bool within_init);
   void stop_calls(const CallTable& calls, CUpti_ActivityKind kind,
                   CuptiApi::SwitchCall switch_call);
+  void start_work();
+  void stop_work();
   void switch_on_and_off();
+  Windows windows();
   void count_dropped_records();
   ClockMap clock_map();
 
@@ -59,9 +70,15 @@ class GpuTracer {
   SpoolWriter& writer_;
   std::vector<CUpti_ActivityKind> kinds_;
   BufferPool buffers_;
-  std::atomic<int64_t> last_lent_ns_ = 0;
-  int64_t quiet_from_ns_ = kNever;  // From when no new record should come.
+  Tracing tracing_ = Tracing::kOff;
+  std::atomic<bool> has_seen_activity_ = false;
+  std::atomic<bool> has_graphs_ = false;
+  std::atomic<int64_t> last_graph_node_ns_ = 0;
+  int64_t quiet_from_ns_ = kNever;  // From when no graph should be traced.
   std::atomic<CUpti_BuffersCallbackCompleteFunc> other_recipient_ = nullptr;
+
+  std::mutex windows_lock_;
+  Windows windows_;
 
   std::mutex clock_lock_;
   CUpti_TimestampCallbackFunc other_clock_ = nullptr;

@@ -8,19 +8,25 @@ namespace stepscope::collector {
 const char* Schedule::reason_to_pause(int64_t now_ns) const {
   const int64_t elapsed_ns = now_ns - origin_ns_;
   if (options_.delay_ns > 0 && elapsed_ns < 0) return "before the delay was over";
-  if (options_.every_ns > 0) {
-    if (elapsed_ns % options_.every_ns >= options_.duration_ns) return "between windows";
-  } else if (options_.duration_ns > 0 && elapsed_ns >= options_.duration_ns) {
-    return "after the duration was over";
+  if (options_.every_ns > 0 && elapsed_ns % options_.every_ns >= options_.duration_ns) {
+    return "between windows";
   }
+  if (duration_is_over(now_ns)) return "after the duration was over";
   if (options_.skip_steps > 0 && steps_begun_ <= options_.skip_steps) {
     return "before the chosen steps";
   }
-  if (options_.take_steps > 0 && steps_ended_ >= options_.skip_steps + options_.take_steps) {
-    return "after the chosen steps";
-  }
+  if (steps_are_over()) return "after the chosen steps";
   if (options_.profiler_api && !profiler_started_) return "outside cudaProfilerStart and Stop";
   return nullptr;
+}
+
+bool Schedule::duration_is_over(int64_t now_ns) const {
+  return options_.every_ns == 0 && options_.duration_ns > 0 &&
+         now_ns - origin_ns_ >= options_.duration_ns;
+}
+
+bool Schedule::steps_are_over() const {
+  return options_.take_steps > 0 && steps_ended_ >= options_.skip_steps + options_.take_steps;
 }
 
 int64_t Schedule::time_to_next_change_ns(int64_t now_ns) const {

@@ -17,6 +17,9 @@ class Schedule {
   // Null while tracing should be on.
   const char* reason_to_pause(int64_t now_ns) const;
 
+  // Whether tracing will never be on again.
+  bool is_over(int64_t now_ns) const { return duration_is_over(now_ns) || steps_are_over(); }
+
   // Until the clock alone may change that.
   int64_t time_to_next_change_ns(int64_t now_ns) const;
 
@@ -31,6 +34,9 @@ class Schedule {
   void set_profiler_started(bool started) { profiler_started_ = started; }
 
  private:
+  bool duration_is_over(int64_t now_ns) const;
+  bool steps_are_over() const;
+
   job::Options options_;
   int64_t origin_ns_;
   std::atomic<int64_t> steps_begun_ = 0;

@@ -148,10 +148,12 @@ void Session::on_call(void*, CUpti_CallbackDomain domain, CUpti_CallbackId id, c
 
 void Session::handle_call(CallRole role, bool entering) {
   if (role == CallRole::kSync) {
-    entering ? stalls_.enter_sync() : stalls_.leave_sync();
+    entering ? stalls_.enter_sync() : stalls_.leave_sync(/*keep=*/is_recording());
   } else if (role == CallRole::kTeardown) {
     const std::lock_guard guard(control_);
     if (entering && cuda_usable_) share_->tend();
+  } else if (role == CallRole::kMakeGraph) {
+    share_->tracer().expect_graphs();
   } else if (role != CallRole::kNone && !entering && options_.profiler_api) {
     schedule_.set_profiler_started(role == CallRole::kProfilerStart);
     reconsider();
@@ -188,6 +190,15 @@ const char* Session::reason_to_pause(int64_t now_ns) {
   return nullptr;
 }
 
+Tracing Session::tracing_wanted(bool is_paused, int64_t now_ns) const {
+  if (ending_reached_ != Ending::kNone) return Tracing::kOff;
+  if (!is_paused) return Tracing::kOn;
+  const bool disk_is_full = options_.max_disk_bytes > 0 && !options_.discards_old_windows() &&
+                            writer_.segment_bytes() >= options_.max_disk_bytes;
+  const bool is_over = schedule_.is_over(now_ns) || disk_is_full || writer_.has_stopped();
+  return is_over ? Tracing::kOff : Tracing::kPaused;
+}
+
 // A window counts from when everything is on until anything is off.
 void Session::reconsider_locked() {
   if (ending_reached_ >= Ending::kCuda) return;
@@ -196,7 +207,7 @@ void Session::reconsider_locked() {
   if (reason != nullptr && reason != pause_reason_) mark_tracing(now_ns, reason);
   if (cuda_usable_) {
     try {
-      share_->arrange(reason == nullptr && ending_reached_ == Ending::kNone);
+      share_->arrange(tracing_wanted(reason != nullptr, now_ns));
     } catch (const std::runtime_error& failure) {
       share_->finish(0);
       give_up_on_cuda(failure.what());

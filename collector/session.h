@@ -54,6 +54,7 @@ class Session {
   void describe_cuda();
   void give_up_on_cuda(std::string_view problem);
   const char* reason_to_pause(int64_t now_ns);
+  Tracing tracing_wanted(bool is_paused, int64_t now_ns) const;
   void reconsider_locked();
   void mark_tracing(int64_t time_ns, const char* reason);
   void pace();

@@ -99,8 +99,8 @@ void StallMonitor::enter_sync() {
   if (sync_depth++ == 0) sync_start = Usage::of_this_thread();
 }
 
-void StallMonitor::leave_sync() {
-  if (sync_depth == 0 || --sync_depth > 0) return;
+void StallMonitor::leave_sync(bool keep) {
+  if (sync_depth == 0 || --sync_depth > 0 || !keep) return;
   if (job::now_ns() - sync_start.time_ns < kShortestLongWait) return;
   Wait wait{sync_start, Usage::of_this_thread(), current_thread_id()};
   if (with_stacks_) wait.stack = capture_stack();

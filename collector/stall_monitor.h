@@ -22,7 +22,7 @@ class StallMonitor {
   void yield_in_driver();
 
   void enter_sync();
-  void leave_sync();
+  void leave_sync(bool keep);
 
   // Writes the stalls that have ended, or all of them. For one thread, outside any CUDA call.
   void flush(bool all);

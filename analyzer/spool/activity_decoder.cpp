@@ -1,6 +1,7 @@
 #include "spool/activity_decoder.h"
 
 #include <array>
+#include <utility>
 
 #include "model/call_kind.h"
 #include "spool/record_cursor.h"
@@ -66,6 +67,20 @@ void ActivityDecoder::add_work(const spool::GpuSpan& span, WorkKind kind, Index 
 void ActivityDecoder::add(const spool::Kernel& kernel) {
   if (kernel.shape >= chunk_configs_.size()) throw MalformedRecord();
   add_work(kernel.span, WorkKind::kKernel, chunk_configs_[kernel.shape]);
+  if (kernel.span.graph_id == 0 && id_is_frozen(kernel.span.correlation_id)) {
+    trace_.work.back().correlation_id = kNoCorrelation;
+    trace_.quality.add(
+        {"frozen-correlation-ids",
+         "CUPTI gave one correlation id to many kernels, so their launches are unknown.", 1,
+         /*records_lost=*/true});
+  }
+}
+
+// It can happen to a thread that is inside a call when a profiler starts or stops.
+bool ActivityDecoder::id_is_frozen(uint32_t id) {
+  constexpr int64_t kMostKernelsOfOneLaunch = 16;  // One for each device.
+  kernels_with_last_id_ = std::exchange(last_kernel_id_, id) == id ? kernels_with_last_id_ + 1 : 1;
+  return id != 0 && kernels_with_last_id_ > kMostKernelsOfOneLaunch;
 }
 
 void ActivityDecoder::add(const spool::Transfer& transfer) {

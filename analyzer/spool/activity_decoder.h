@@ -41,6 +41,7 @@ class ActivityDecoder {
 
   KnownName& name_at(uint32_t id);
   void add_work(const spool::GpuSpan& span, WorkKind kind, Index detail);
+  bool id_is_frozen(uint32_t id);
   void note_failure(Call& call, uint32_t result);
 
   ProcessFrame& frame_;
@@ -48,6 +49,8 @@ class ActivityDecoder {
   std::unordered_map<std::string, KnownName> known_names_;
   std::vector<KnownName*> chunk_names_;
   std::vector<Index> chunk_configs_;
+  uint32_t last_kernel_id_ = 0;
+  int64_t kernels_with_last_id_ = 0;
   Index last_stream_ = kNoIndex;
   std::optional<int64_t> last_call_end_ns_;
 };

@@ -26,6 +26,15 @@ TEST_F(CuptiFaultsTest, ReadsTheLayoutsOfCuda12And13) {
   }
 }
 
+TEST_F(CuptiFaultsTest, KernelsWithAFrozenIdAreCountedButNotJoinedToALaunch) {
+  environment.emplace_back("FAKE_CUPTI_FROZEN_ID=850");
+  record("start launch:200 sync");
+  load();
+  EXPECT_EQ(kernel_count(), 200);
+  EXPECT_EQ(std::ranges::count(trace.work, kNoIndex, &GpuWork::call), 184);
+  EXPECT_THAT(quality_ids(), testing::Contains("frozen-correlation-ids"));
+}
+
 TEST_F(CuptiFaultsTest, AnUnusableCuptiIsExplainedAndTheProgramRunsOn) {
   const std::vector<std::string> usual = environment;
   for (const auto& [fault, explanation] :

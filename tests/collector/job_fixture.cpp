@@ -42,9 +42,8 @@ JobTest::JobTest(Platform chosen)
                         (library_path != nullptr ? std::string(":") + library_path : ""));
 }
 
-void JobTest::run(std::vector<std::string> command, std::vector<std::string> more_environment) {
-  more_environment.insert(more_environment.begin(), environment.begin(), environment.end());
-  result = run_process(command, {.environment = more_environment, .folder = folder.path()});
+void JobTest::run(const std::vector<std::string>& command) {
+  result = run_process(command, {.environment = environment, .folder = folder.path()});
 }
 
 void JobTest::record(const std::string& actions, const std::string& flags) {
@@ -54,8 +53,9 @@ void JobTest::record(const std::string& actions, const std::string& flags) {
 }
 
 void JobTest::preload(const std::string& actions) {
-  run(followed_by_words({scenario_path(platform)}, actions),
-      {"STEPSCOPE_OUTPUT=run.db", "LD_PRELOAD=" + collector_path()});
+  run(followed_by_words(
+      {"env", "STEPSCOPE_OUTPUT=run.db", "LD_PRELOAD=" + collector_path(), scenario_path(platform)},
+      actions));
 }
 
 void JobTest::shell(const std::string& script) {

@@ -52,7 +52,7 @@ class JobTest : public testing::Test {
   Trace trace;
 
  private:
-  void run(std::vector<std::string> command, std::vector<std::string> more_environment = {});
+  void run(const std::vector<std::string>& command);
 };
 
 // What must hold on the fake driver and on a real GPU alike.

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <set>
 
 #include "job_fixture.h"
 
@@ -74,6 +75,28 @@ TEST_P(TracingTest, AlwaysOnKeepsWholeStepsInEachWindow) {
   EXPECT_GT(whole_steps, 3);
   EXPECT_LT(whole_steps, 120);
   EXPECT_THAT(quality_ids(), IsEmpty());
+}
+
+TEST_P(TracingTest, WindowsMayOpenAndCloseWhileAThreadIsInACall) {
+  record("start repeat:60 launch:300 hold-us:20000 sync end", "--every 0.1 --duration 0.03");
+  load();
+  EXPECT_GE(trace.gaps.size(), 5);
+  std::set<Index> launches;
+  for (const GpuWork& kernel : trace.work) launches.insert(kernel.call);
+  EXPECT_FALSE(launches.contains(kNoIndex));
+  EXPECT_EQ(launches.size(), trace.work.size());
+  EXPECT_GT(kernel_count(), 300);
+  EXPECT_LT(trace.calls.size(), 60 * 300 * 3 / 4);
+  ASSERT_FALSE(trace.stalls.empty());
+  EXPECT_GT(trace.stalls.back().end_ns, trace.gaps[2].end_ns);
+  EXPECT_THAT(quality_ids(), IsEmpty());
+}
+
+TEST_P(TracingTest, AGraphMadeAfterTheWindowIsSoonLeftAlone) {
+  record("start push:step launch:1 pop capture:10 repeat:100 replay sync sleep-ms:15 end",
+         "--take-steps 1");
+  load();
+  EXPECT_LT(kernel_count(), 600);
 }
 
 TEST_P(TracingTest, AlwaysOnDiscardsOldWindowsToStayUnderItsCap) {

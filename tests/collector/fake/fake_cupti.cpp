@@ -43,6 +43,8 @@ struct State {
   std::list<Buffer> buffers;
   bool system_thread_ids = false;
   bool graph_nodes_stay_traced = false;
+  std::atomic<int> calls_in_progress = 0;
+  uint32_t frozen_id = setting("FAKE_CUPTI_FROZEN_ID", 0);
   std::atomic<size_t> dropped = setting("FAKE_CUPTI_DROPS", 0);
   const uint32_t version = setting("FAKE_CUPTI_VERSION", 130001);
   const pid_t pid = getpid();
@@ -138,7 +140,17 @@ void call_subscriber(const Call& call, CUpti_ApiCallbackSite site) {
   subscriber(nullptr, CUPTI_CB_DOMAIN_DRIVER_API, call.id, &data);
 }
 
+uint32_t id_on_record(uint32_t correlation) {
+  return state().frozen_id != 0 ? state().frozen_id : correlation;
+}
+
+void on_enter(const Call& call) {
+  ++state().calls_in_progress;
+  call_subscriber(call, CUPTI_API_ENTER);
+}
+
 void on_leave(const Call& call) {
+  --state().calls_in_progress;
   call_subscriber(call, CUPTI_API_EXIT);
   {
     const std::lock_guard guard(state().lock);
@@ -147,7 +159,7 @@ void on_leave(const Call& call) {
           add_record<CUpti_ActivityAPI>(CUPTI_ACTIVITY_KIND_DRIVER, call.start_ns, now_ns());
       record.cbid = call.id;
       record.threadId = thread_id();
-      record.correlationId = call.correlation;
+      record.correlationId = id_on_record(call.correlation);
       record.returnValue = call.result;
     }
   }
@@ -157,7 +169,7 @@ void on_leave(const Call& call) {
 template <typename Record>
 Record& add_work(const Work& work) {
   auto& record = add_record<Record>(work.kind, work.start_ns, work.start_ns + work.duration_ns);
-  record.correlationId = work.correlation;
+  record.correlationId = id_on_record(work.correlation);
   record.streamId = work.stream;
   record.graphId = work.graph;
   return record;
@@ -211,9 +223,7 @@ bool wants_whole_graphs() {
 
 template <typename Change>
 CUptiResult change_state(const Change& change) {
-  static constexpr Listener kListener{
-      [](const Call& call) { call_subscriber(call, CUPTI_API_ENTER); }, on_leave, on_work, on_spin,
-      wants_whole_graphs};
+  static constexpr Listener kListener{on_enter, on_leave, on_work, on_spin, wants_whole_graphs};
   if (const uint32_t failure = setting("FAKE_CUPTI_ERROR", 0))
     return static_cast<CUptiResult>(failure);
   listen(&kListener);
@@ -315,7 +325,9 @@ CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind) {
   return change_state([&](State& state) {
     state.kinds.insert(kind);
     // As CUPTI 13.0 was seen to do, if the context is made while tracing is on.
-    state.graph_nodes_stay_traced = !fake::is_initialized();
+    if (kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) {
+      state.graph_nodes_stay_traced = !fake::is_initialized();
+    }
     for (uint32_t id = 0; kind == CUPTI_ACTIVITY_KIND_DRIVER && id < CUPTI_DRIVER_TRACE_CBID_SIZE;
          ++id) {
       state.traced_calls.insert(id);
@@ -326,7 +338,9 @@ CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind) {
 CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind) {
   return change_state([&](State& state) {
     state.kinds.erase(kind);
-    if (kind == CUPTI_ACTIVITY_KIND_DRIVER) state.traced_calls.clear();
+    if (kind != CUPTI_ACTIVITY_KIND_DRIVER) return;
+    state.traced_calls.clear();
+    if (state.calls_in_progress > 0) state.frozen_id = 1;  // CUPTI 13.0 does so now and then.
   });
 }
 
