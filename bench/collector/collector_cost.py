@@ -19,7 +19,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 Rounds = dict[str, list[list[float]]]  # By tool, then by process.
-WINDOW_S = 6  # Of the always-on mode. It is over before the rounds begin.
 GPU_BOUND_TOOLS = ("bare", "floor", "stepscope")
 
 
@@ -60,7 +59,7 @@ def known_tools(build: Path, nsys: str | None, workload: str) -> dict[str, Tool]
         "bare": Tool(),
         "floor": Tool(environment={"CUDA_INJECTION64_PATH": floor}),
         "stepscope": Tool([*record, "--"]),
-        "between-windows": Tool([*record, "--every", "3600", "--duration", str(WINDOW_S), "--"]),
+        "always-on": Tool([*record, "--every", "2", "--"]),
     }
     if nsys:
         flags = ["-t", "cuda,nvtx", "-s", "none", "--cpuctxsw=none", "--cuda-graph-trace=node"]
@@ -69,7 +68,6 @@ def known_tools(build: Path, nsys: str | None, workload: str) -> dict[str, Tool]
         tools["whole-graphs"] = Tool([*record, "--graphs", "whole", "--"])
     if workload == "bert":
         tools["torch.profiler"] = Tool(suffix=["--torch-profiler"])
-        del tools["between-windows"]
     return tools
 
 
@@ -160,9 +158,8 @@ def main() -> None:
             if arguments.json:
                 arguments.json.write_text(json.dumps(results))
 
-        started_s = time.monotonic()
         warm_up(workers, order)
-        time.sleep(max(0, started_s + WINDOW_S + 1 - time.monotonic()))
+        time.sleep(2)  # The always-on mode has then had a window since CUDA started.
         measure(title, order, arguments.rounds)
         if arguments.gpu_bound_rounds > 0:
             # This step needs the memory of the others, and one process at a time.
