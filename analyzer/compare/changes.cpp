@@ -65,7 +65,7 @@ std::string cause_of_group(const Sides<Side>& sides, const Group& group,
   const std::string before = count_of(group.kernels.base / repeats, "kernel");
   const std::string after = format_count(group.kernels.candidate / repeats);
   const bool keeps_count = before.starts_with(after + " ");
-  const std::string counts =
+  std::string counts =
       fmt::format("{} -> {}{}{}", before, after,
                   !keeps_count   ? ""
                   : after == "1" ? " other"

@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <cctype>
 #include <cmath>
 #include <utility>
 
@@ -94,6 +95,13 @@ std::string kernel_time_clause(const Comparison& comparison) {
                      leading_change(comparison, *kernel.delta(), /*is_aside=*/false));
 }
 
+std::string behaviour_text(const Comparison& comparison) {
+  std::vector<std::string> phrases;
+  phrases.reserve(comparison.behaviour.size());
+  for (const BehaviourChange& change : comparison.behaviour) phrases.push_back(change.text);
+  return listed(phrases);
+}
+
 // Where step time says nothing, what the step does is the news, and comes before the kernels.
 std::string what_else_changed(const Comparison& comparison, const std::string& behaviour) {
   const std::string kernels = kernel_time_clause(comparison);
@@ -112,11 +120,7 @@ std::string explain(const Comparison& comparison) {
       comparison[Metric::kBusyNs].value == Sides<std::optional<double>>{0, 0}) {
     return "Neither run has GPU work, so all of a step is spent on the host.";
   }
-  std::vector<std::string> phrases;
-  phrases.reserve(comparison.behaviour.size());
-  for (const BehaviourChange& change : comparison.behaviour) phrases.push_back(change.text);
-  const std::string behaviour = listed(phrases);
-
+  const std::string behaviour = behaviour_text(comparison);
   const MetricComparison& wall = comparison[Metric::kWallNs];
   const std::string rest = what_else_changed(comparison, behaviour);
   if (comparison.sides.base.tool != comparison.sides.candidate.tool) {
@@ -130,6 +134,15 @@ std::string explain(const Comparison& comparison) {
   const std::string parts = parts_that_moved(comparison, /*only_clear_ones=*/false);
   return fmt::format("Step time {}{}{}.", movement_of(wall), parts.empty() ? "" : ": " + parts,
                      behaviour.empty() ? "" : "; each step has " + behaviour);
+}
+
+std::string explain_known_shift(const Comparison& comparison, bool step_time_moved) {
+  if (comparison.per_call || comparison.kernels.empty()) return explain(comparison);
+  std::string text = step_time_moved ? parts_that_moved(comparison, /*only_clear_ones=*/false) : "";
+  if (text.empty()) text = kernel_time_clause(comparison);
+  if (!comparison.behaviour.empty()) text += "; each step has " + behaviour_text(comparison);
+  text.front() = static_cast<char>(std::toupper(static_cast<unsigned char>(text.front())));
+  return text + ".";
 }
 
 }  // namespace stepscope

@@ -75,15 +75,15 @@ std::string label_from_words(const Side& side, const std::vector<Token>& tokens,
     }
   }
   if (terms.empty()) return side.kernels[tokens[positions.front()].kernel].short_name;
-  // Nearly all mixed-precision work has casts.
-  if (terms.size() > 2) {
-    std::erase_if(terms, [](const Term& term) { return term.text == name_of(Word::kCast); });
-  }
   while (terms.size() > kMostTerms) {
     terms.erase(std::max_element(terms.rbegin(), terms.rend(),
                                  [](const Term& a, const Term& b) { return a.rank < b.rank; })
                     .base() -
                 1);
+  }
+  // Nearly all mixed-precision work has casts.
+  if (terms.size() > 2) {
+    std::erase_if(terms, [](const Term& term) { return term.text == name_of(Word::kCast); });
   }
   std::string label;
   for (const Term& term : terms) label += (label.empty() ? "" : " + ") + term.text;

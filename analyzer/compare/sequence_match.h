@@ -133,6 +133,7 @@ std::vector<Match> match_sequences(Sides<size_t> size, std::span<const Sides<siz
     ++tail;
   }
   std::vector<Match> matches;
+  matches.reserve(shorter);
   for (size_t at = 0; at < head; ++at) matches.push_back({{at, at}, {1, 1}});
   if (head + tail < shorter) {
     SequenceMatcher<Scorer>(scorer, moves, {head, head},

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "compare/explanation.h"
 #include "history/noise.h"
 #include "history/run_entry.h"
 
@@ -49,8 +50,8 @@ size_t typical_point(const Series& series, const Judgement& judgement, size_t ne
 
 }  // namespace
 
-Cause cause_from(const Comparison& comparison) {
-  Cause cause{.explanation = comparison.explanation};
+Cause cause_from(const Comparison& comparison, bool step_time_moved) {
+  Cause cause{.explanation = explain_known_shift(comparison, step_time_moved)};
   for (const Change& change : comparison.changes) {
     if (cause.kernels.size() == kMostBlamedKernels) break;
     BlamedKernel& blamed =
@@ -81,7 +82,8 @@ std::optional<Cause> find_cause(const HistoryReader& history, const Series& seri
       options.noise[*metric] = fraction / 3;
     }
   }
-  Cause cause = cause_from(compare(*before, *after, options));
+  Cause cause = cause_from(compare(*before, *after, options),
+                           change.shifts.front().metric == kStepTimeMetric);
   cause.points = points;
   return cause;
 }

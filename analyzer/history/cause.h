@@ -24,7 +24,7 @@ struct Cause {
   std::vector<std::string> new_findings;
 };
 
-Cause cause_from(const Comparison& comparison);
+Cause cause_from(const Comparison& comparison, bool step_time_moved);
 
 // Nothing where the results were imported.
 std::optional<Cause> find_cause(const HistoryReader& history, const Series& series,

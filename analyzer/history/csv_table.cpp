@@ -73,7 +73,9 @@ class CsvScanner {
     if (!text_.starts_with('"')) return {};
     std::string content;
     for (size_t at = 1; at < text_.size(); ++at) {
-      if (text_[at] == '"' && !text_.substr(++at).starts_with('"')) {
+      const bool is_quote = text_[at] == '"';
+      if (is_quote) ++at;
+      if (is_quote && !text_.substr(at).starts_with('"')) {
         const size_t next = text_.find_first_not_of(' ', at);
         if (next != std::string::npos && cell_ends_.find(text_[next]) == std::string::npos) break;
         text_.remove_prefix(at);

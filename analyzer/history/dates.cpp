@@ -25,7 +25,7 @@ std::optional<int> take_digits(std::string_view& text, size_t most) {
   const size_t count = std::min({text.find_first_not_of(kDecimalDigits), text.size(), most});
   if (count == 0) return std::nullopt;
   int value = 0;
-  std::from_chars(text.data(), text.data() + count, value);
+  for (const char digit : text.substr(0, count)) value = 10 * value + (digit - '0');
   text.remove_prefix(count);
   return value;
 }

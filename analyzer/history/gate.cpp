@@ -180,8 +180,10 @@ class Gate {
     const auto moved = [](const GatedMetric& metric) {
       return metric.margin && metric.verdict != Verdict::kSame;
     };
-    if (comparison_ && std::ranges::any_of(result_.metrics, moved))
-      result_.cause = cause_from(*comparison_);
+    if (comparison_ && std::ranges::any_of(result_.metrics, moved)) {
+      const GatedMetric& first = result_.metrics.front();
+      result_.cause = cause_from(*comparison_, first.metric == kStepTimeMetric && moved(first));
+    }
     if (result_.metrics.front().baseline.noise_runs < kFewestNoiseRuns) {
       result_.notes.push_back(fmt::format(
           "The limits are those of 'stepscope compare' until the history has {} different runs.",

@@ -35,6 +35,8 @@ Database open_history_database(const std::filesystem::path& file, Database::Mode
   constexpr int kLockTimeoutMs = 120'000;
   Database database(file, mode);
   sqlite3_busy_timeout(database.handle(), kLockTimeoutMs);
+  // Only a new file takes this. Larger pages would make its empty tables outweigh its first runs.
+  database.execute("PRAGMA page_size = 2048");
   return database;
 }
 

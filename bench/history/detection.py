@@ -112,9 +112,7 @@ def ideal_guess(series: Series, correlation: float) -> int:
         later += gain(at, SHIFT * (1 - correlation))
     peak = max(scores)
     weights = [math.exp(score - peak) for score in scores]
-    return max(
-        range(len(series)), key=lambda at: sum(weights[max(0, at - REACH) : at + REACH + 1])
-    )
+    return max(range(len(series)), key=lambda at: sum(weights[max(0, at - REACH) : at + REACH + 1]))
 
 
 def ceiling(model: str, shifted: list[Series], starts: list[int]) -> str:

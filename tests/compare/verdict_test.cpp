@@ -146,7 +146,7 @@ TEST(Explanation, LeavesOutAHostFindingThatNoFigureBacks) {
 }
 
 TEST_F(Gate, NeedsStatisticsForCountsThatVary) {
-  const auto varying = [](std::vector<int> extra_kernels) {
+  const auto varying = [](const std::vector<int>& extra_kernels) {
     ToyJob job = job_with_softmax(1000);
     job.more = [extra_kernels](TraceBuilder& builder, int step) {
       for (int extra = 0; extra < extra_kernels[step]; ++extra) builder.kernel("pad", kMicrosecond);

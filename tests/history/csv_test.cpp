@@ -21,8 +21,7 @@ TEST_F(TrackedHistory, ReadsAFileHoweverItWasSaved) {
   const std::vector<std::string> forms{
       clean,
       as_utf16(clean),
-      "\xEF\xBB\xBF"
-      "Commit;TIME;Value\r\na;02.01.2024;1.234,5\r\nb;13.01.2024;7\r\n;;\r\n",
+      "\uFEFFCommit;TIME;Value\r\na;02.01.2024;1.234,5\r\nb;13.01.2024;7\r\n;;\r\n",
       "sep=;\ncommit;time;value\na;2/1/24;1\u00A0234,5\n\nb;13/1/24;7,0",
       "Nightly r\xE9sults, by commit\n\n,value,Date,SHA\n,\"1,234.5\",1/2/2024,a\n,7,1/13/2024,b\n",
       "commit\ttime\tvalue (ms)\rb\t13 Jan 2024\t7\ra\tJanuary 2nd, 2024\t1.2345E+03\r",

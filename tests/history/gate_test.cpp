@@ -39,6 +39,12 @@ TEST_F(TrackGate, ChangesNameTheFirstCommitAndTheKernel) {
   EXPECT_TRUE(changes({"--min-change", "15"})["changes"].empty());
 }
 
+TEST_F(TrackGate, ExplainsAShiftThatTwoRunsAloneWouldCallNoise) {
+  add({.host_work_ns = 50'000'000}, 6);
+  add({.host_work_ns = 55'000'000}, 6);
+  EXPECT_THAT(track("changes").out, HasSubstr("The GPU spends 5.00 ms more waiting for the host."));
+}
+
 TEST_F(TrackGate, JudgesAgainstTheLatestLevel) {
   add({.softmax_ns = 3'000'000}, 9);
   add({}, 6);

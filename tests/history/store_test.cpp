@@ -188,13 +188,11 @@ TEST_F(TrackedHistory, AKernelKeepsItsIdentityWhenRenumbered) {
 
 TEST_F(TrackedHistory, ARunOfBertLargeTakesUnder50Kilobytes) {
   SKIP_WITHOUT_SHARED_DATA();
-  add({});
-  const auto before = std::filesystem::file_size(history);
   ASSERT_EQ(track("add", {shared_path("traces/h200/nsys-bert-eager.sqlite.xz"), "--name", "large",
                           "--commit", "a"})
                 .status,
             0);
-  EXPECT_LT(std::filesystem::file_size(history) - before, 50'000);
+  EXPECT_LT(std::filesystem::file_size(history), 50'000) << "with the empty tables";
   EXPECT_THAT(query("SELECT kernels FROM results WHERE name = 'large'"), ElementsAre("2502.0"));
 }
 
