@@ -1,9 +1,10 @@
 # A folder is a target: these functions take its sources from the folder that calls them.
 
-# Parsing the standard library takes longer than compiling most of our files. Unity builds share
-# that cost already, and clang-tidy cannot read GCC's precompiled headers.
+# Parsing the libraries' headers takes longer than compiling most of our files. In a unity build
+# only the tests precompile them, because ccache cannot share the result between two checkouts.
 function(stepscope_share_precompiled_headers target owner)
-  if(NOT STEPSCOPE_UNITY AND NOT target STREQUAL owner)
+  get_target_property(headers ${owner} PRECOMPILE_HEADERS)
+  if(headers AND NOT target STREQUAL owner)
     target_precompile_headers(${target} REUSE_FROM ${owner})
   endif()
 endfunction()

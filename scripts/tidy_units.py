@@ -13,7 +13,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 # clang cannot parse every CUDA release's device headers, so .cu files are checked as C++.
 CUDA_AS_CPP = ["-xc++", "-std=c++20", f"-include{ROOT / 'cmake' / 'cuda_as_cpp.h'}"]
-LARGEST_BATCH_BYTES = 400_000  # Keeps the cores evenly busy, and memory under 3 GB each.
+LARGEST_BATCH_BYTES = 400_000  # Keeps the cores evenly busy.
 
 # Formatted code starts a line with a word only where it declares something in a namespace.
 DECLARATION = re.compile(
@@ -21,10 +21,12 @@ DECLARATION = re.compile(
     r"|(?!namespace|template|static_assert)\w[^(={;\n]*?[ *&](\w+) ?[(={;])",
     re.MULTILINE,
 )
-ANONYMOUS_NAMESPACE = re.compile(r"^namespace \{$.*?^\}  // namespace$", re.MULTILINE | re.DOTALL)
+# Attributes, forward declarations and using-declarations, none of which can clash.
+NOISE = re.compile(
+    r"__launch_bounds__\(.*?\)\s*|\[\[.*?\]\]\s*|^(class|struct) \w+;|^using \w+::.*", re.MULTILINE
+)
 
-# Each name, with the file that keeps it to itself or the folder that shares it.
-Declarations = set[tuple[str, Path]]
+Declarations = set[tuple[str, Path]]  # Each name, with its source file or its header's folder.
 
 
 @dataclass(frozen=True)
@@ -79,13 +81,9 @@ def files_of(unit: Unit) -> set[Path]:
 
 @cache
 def declarations_in(file: Path) -> Declarations:
-    def names_in(code: str) -> set[str]:
-        return {kind or other for kind, other in DECLARATION.findall(code)}
-
-    text = re.sub(r"__launch_bounds__\(.*?\)\s*", "", file.read_text())
-    private = names_in("\n".join(ANONYMOUS_NAMESPACE.findall(text))) | {"main"}
-    names = names_in(re.sub(r"^using \w+::.*", "", text, flags=re.MULTILINE))
-    return {(name, file if name in private else file.parent) for name in names}
+    code = NOISE.sub("", file.read_text())
+    home = file.parent if file.suffix in (".h", ".cuh") else file
+    return {(kind or other, home) for kind, other in DECLARATION.findall(code)}
 
 
 def clash(left: Declarations, right: Declarations) -> bool:

@@ -14,9 +14,7 @@ target_include_directories(stepscope_test_support PUBLIC ${CMAKE_CURRENT_SOURCE_
 target_link_libraries(stepscope_test_support PUBLIC stepscope_store GTest::gmock GTest::gtest)
 set_source_files_properties(support/paths.cpp PROPERTIES COMPILE_DEFINITIONS
                                                          STEPSCOPE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
-if(NOT STEPSCOPE_UNITY)
-  target_precompile_headers(stepscope_test_support PRIVATE <filesystem> <random> <fmt/format.h>
-                            <gmock/gmock.h> <gtest/gtest.h> <nlohmann/json.hpp>)
-endif()
+target_precompile_headers(stepscope_test_support PRIVATE <filesystem> <random> <fmt/format.h>
+                          <gmock/gmock.h> <gtest/gtest.h> <nlohmann/json.hpp>)
 
 stepscope_add_subfolders(tests)

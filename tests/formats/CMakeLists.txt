@@ -1,1 +1,1 @@
-stepscope_add_tests(formats LIBRARIES stepscope_contract NEEDS stepscope)
+stepscope_add_tests(formats LIBRARIES stepscope_contract stepscope_ranks NEEDS stepscope)

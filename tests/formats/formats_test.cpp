@@ -2,9 +2,13 @@
 
 #include <gmock/gmock.h>
 
+#include "base/files.h"
+#include "base/sqlite.h"
 #include "base/temporary.h"
 #include "contract/spool_format.h"
+#include "ranks/rank_format.h"
 #include "store/schema.h"
+#include "summary/summary_format.h"
 #include "support/cli.h"
 #include "support/paths.h"
 
@@ -97,6 +101,57 @@ TEST_P(KeptRun, Spool1OpensWhole) {
   EXPECT_EQ(report["quality"], Json::array());
 }
 
+TEST(KeptFiles, Summary1OpensWhole) {
+  const std::string summary = kept_file("summary-1.summary");
+  const Json report = stepscope_json({"report", summary});
+  EXPECT_EQ(report["totals"]["kernels"], 11002);
+  EXPECT_EQ(report["totals"]["kernel_ns"], 148'242'225);
+  EXPECT_EQ(report["steps"]["items"].size(), 16);
+
+  const Json comparison = stepscope_json({"compare", summary, kept_file("recording-1.db.xz")});
+  EXPECT_EQ(comparison["verdict"], "same");
+  EXPECT_EQ(comparison["metrics"]["kernels"]["base"], 669);
+  EXPECT_EQ(integers_of(comparison["groups"], "base_kernels"),
+            integers_of(comparison["groups"], "new_kernels"));
+}
+
+TEST(KeptFiles, History1OpensWhole) {
+  const TemporaryFolder folder;
+  const std::string kept = folder / "kept.db";
+  const std::string merged = folder / "merged.db";
+  std::filesystem::copy_file(kept_file("history-1.db"), kept);
+  ASSERT_EQ(run_stepscope({"track", "merge", merged, kept}).status, 0);
+
+  for (const std::string& history : {kept, merged}) {
+    const Json found = stepscope_json({"track", "changes", history});
+    EXPECT_THAT(integers_of(found["series"], "commits"), ElementsAre(2, 20));
+    EXPECT_THAT(texts_of(found["changes"], "commit"), ElementsAre("row10"));
+
+    const std::filesystem::path site = history + ".site";
+    ASSERT_EQ(run_stepscope({"dashboard", history, "-o", site}).status, 0);
+    std::string shown;
+    for (const auto& file : std::filesystem::directory_iterator(site / "stepscope-data"))
+      shown += read_file(file);
+    for (const char* text : {"[51041446,10335457]", "NVIDIA H100 80GB HBM3", "layer_norm_backward"})
+      EXPECT_THAT(shown, testing::HasSubstr(text));
+  }
+
+  const Database database(merged, Database::Mode::kReadOnly);
+  EXPECT_EQ(database.query_integer("SELECT count(*) FROM acceptances WHERE note = 'On purpose'"),
+            1);
+  Statement stored = database.prepare("SELECT json_zstd FROM summaries ORDER BY run_id DESC");
+  ASSERT_TRUE(stored.next_row());
+  EXPECT_EQ(decode_summary(stored.blob(0), merged).steady_steps, 15);
+}
+
+int64_t newest_history_version() {
+  const TemporaryFolder folder;
+  write_file(folder / "one.csv", "commit,time,value\na,2026-01-01,1\n");
+  run_stepscope({"track", "import", folder / "new.db", folder / "one.csv", "--name", "one"});
+  return Database(folder / "new.db", Database::Mode::kReadOnly)
+      .query_integer("PRAGMA user_version");
+}
+
 void expect_a_file_for_each_version(const std::string& kind, int64_t newest,
                                     const std::string& suffix) {
   for (int64_t version = 1; version <= newest; ++version) {
@@ -108,6 +163,8 @@ void expect_a_file_for_each_version(const std::string& kind, int64_t newest,
 TEST(KeptFiles, CoverEveryFormatVersion) {
   expect_a_file_for_each_version("recording", kRecordingFormatVersion, ".db.xz");
   expect_a_file_for_each_version("spool", spool::kFormatVersion, ".spool");
+  expect_a_file_for_each_version("summary", kRankSummaryFormatVersion, ".summary");
+  expect_a_file_for_each_version("history", newest_history_version(), ".db");
 }
 
 }  // namespace
