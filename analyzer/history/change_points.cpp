@@ -117,13 +117,17 @@ class Segmentation {
 
   std::vector<Level> levels() {
     choose_splits();
-    drop_weak_splits(1);
+    // Real shifts that are too small to report go last, or they would count as drift.
+    const SmallestShift real{std::min(smallest_.fraction, kSmallestRealFraction), smallest_.amount};
+    drop_weak_splits(1, real);
     if (bounds_.size() > 2) {
       for (size_t bound = 1; bound + 1 < bounds_.size(); ++bound) place(bound);
       correlation_ = residual_correlation();
       // The long-run factor of an AR(1) process: how much less certain that makes a mean.
-      drop_weak_splits(std::sqrt((1 + correlation_) / (1 - correlation_)));
+      const double drift = std::sqrt((1 + correlation_) / (1 - correlation_));
+      drop_weak_splits(drift, real);
       correlation_ = residual_correlation();
+      drop_weak_splits(drift, smallest_);
     }
     std::vector<Level> found(bounds_.size() - 1);
     for (size_t bound = 1; bound < found.size(); ++bound) {
@@ -144,6 +148,7 @@ class Segmentation {
 
  private:
   static constexpr double kRoundingNoise = 1e-7;
+  static constexpr double kSmallestRealFraction = 0.005;
   static constexpr double kProposalShare = 0.8;  // Of the threshold: a stretch sees only a part.
 
   Split best_split(size_t begin, size_t end) const {
@@ -198,24 +203,26 @@ class Segmentation {
     bounds_.assign(chosen.begin(), chosen.end());
   }
 
-  // The t between the neighbouring bounds, or 0 for a shift too small or too brief to matter.
-  double strength(size_t bound, double drift) const {
+  // The t between the neighbouring bounds. A shift too brief or too small to matter gets less than
+  // 0, and the smallest least, as a shift may be large enough once its neighbour is gone.
+  double strength(size_t bound, double drift, SmallestShift smallest) const {
     const size_t begin = bounds_[bound - 1];
     const size_t at = bounds_[bound];
     const size_t end = bounds_[bound + 1];
-    if (static_cast<double>(std::min(at - begin, end - at)) < longest_burst_) return 0;
+    if (static_cast<double>(std::min(at - begin, end - at)) < longest_burst_) return -1;
     const double before = median_between(values_, begin, at);
     const double shift = std::abs(median_between(values_, at, end) - before);
-    if (shift == 0 || shift < std::max(smallest_.amount, smallest_.fraction * std::abs(before))) {
-      return 0;
-    }
+    const double needed = std::max(smallest.amount, smallest.fraction * std::abs(before));
+    if (shift == 0) return -1;
+    if (shift < needed) return shift / needed - 1;
     return welch_t(begin, at, end) / drift;
   }
 
-  void drop_weak_splits(double drift) {
+  void drop_weak_splits(double drift, SmallestShift smallest) {
     std::vector<double> strengths(bounds_.size(), threshold_);
     const auto update = [&](size_t bound) {
-      if (bound > 0 && bound + 1 < bounds_.size()) strengths[bound] = strength(bound, drift);
+      if (bound > 0 && bound + 1 < bounds_.size())
+        strengths[bound] = strength(bound, drift, smallest);
     };
     for (size_t bound = 0; bound < bounds_.size(); ++bound) update(bound);
     while (bounds_.size() > 2) {

@@ -155,6 +155,9 @@ TEST_F(TrackedHistory, FindsTheListedChangesOfPublicHistories) {
     for (const size_t row : rows) EXPECT_TRUE(has_shift_near(found, row)) << name << " " << row;
     EXPECT_FALSE(has_shift_near(found, 10)) << "tigerbeetle's lone outlier";
   }
+  EXPECT_THAT(
+      texts_of(changes({"--name", "perfherder_runs2", "--min-change", "5"})["changes"], "commit"),
+      testing::ElementsAre("c0898", "c0972", "c1551"));
 }
 
 }  // namespace
