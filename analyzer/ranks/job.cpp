@@ -10,6 +10,7 @@
 #include "base/units.h"
 #include "import/rank_roster.h"
 #include "ranks/job_findings.h"
+#include "ranks/rank_reader.h"
 #include "ranks/run_merger.h"
 #include "ranks/step_matching.h"
 #include "ranks/straggler.h"
@@ -19,6 +20,13 @@ namespace {
 
 // In a larger job the typical rank is read again, rather than every rank kept for it.
 constexpr size_t kMostRanksKept = 16;
+
+// Only the ranks of the best grade in a job count towards its figures. The others would pull them
+// down, or are not per step.
+int grade_of(const RunSummary& run) {
+  const bool has_work = !run.kernels.empty() || run.has_whole_graphs;
+  return (has_work ? 4 : 0) + (run.has_steps() ? 2 : 0) + (run.steady_steps > 0 ? 1 : 0);
+}
 
 RankRow row_of(const RankSummary& summary) {
   RankRow row{.file = summary.file,
@@ -93,18 +101,20 @@ class JobBuilder {
       quality_.add(note);
       places_by_note_[note.id].push_back(place);
     }
-    (summary.run.has_steps() ? with_steps_ : without_steps_).add(summary.run);
-    findings_.add(place, summary.findings, summary.run.has_steps());
+    grades_.push_back(grade_of(summary.run));
+    Mergers& mergers = mergers_by_grade_[grades_.back()];
+    mergers.run.add(summary.run);
+    mergers.findings.add(place, summary.findings);
   }
 
   // `summary_at` gives a rank's summary again, by its place.
   Job finish(const RankRoster& roster, bool is_whole_job,
              const std::function<RankSummary(size_t)>& summary_at) {
     const std::vector<int64_t> numbers = roster.ranks();
-    const bool has_steps = !with_steps_.empty();
+    auto& [best_grade, mergers] = *mergers_by_grade_.rbegin();
     for (size_t place = 0; place < numbers.size(); ++place) {
       job_.ranks[place].rank = numbers[place];
-      job_.ranks[place].counted = !has_steps || !job_.ranks[place].steps.empty();
+      job_.ranks[place].counted = grades_[place] == best_grade;
     }
     job_.world_size = roster.world_size();
     if (is_whole_job) job_.missing_ranks = roster.missing_ranks();
@@ -113,19 +123,24 @@ class JobBuilder {
     const size_t typical = typical_index(job_);
     job_.typical_rank = numbers[typical];
     job_.typical = summary_at(typical);
-    job_.findings = findings_.finish(numbers, typical, job_.typical.findings, has_steps);
+    job_.findings = mergers.findings.finish(numbers, typical, job_.typical.findings);
     std::ranges::sort(job_.ranks, {}, &RankRow::rank);
     const StepGrid grid(job_);
     job_.matching = grid.matching();
     job_.steps = grid.spreads();
     add_straggler(grid, job_);
 
-    job_.run = (has_steps ? with_steps_ : without_steps_).finish();
+    job_.run = mergers.run.finish();
     describe_run(is_whole_job ? roster.notes() : std::vector<QualityNote>(), numbers);
     return std::move(job_);
   }
 
  private:
+  struct Mergers {
+    RunMerger run;
+    FindingMerger findings;
+  };
+
   void describe_run(std::vector<QualityNote> notes, const std::vector<int64_t>& numbers) {
     RunSummary& run = job_.run;
     if (job_.ranks.size() > 1) {
@@ -137,18 +152,19 @@ class JobBuilder {
     }
     const auto lost = std::ranges::find(notes, true, &QualityNote::records_lost);
     if (lost != notes.end()) run.damage = fmt::format("is not one whole job ({})", lost->id);
-    std::vector<int64_t> stepless;
+    std::vector<int64_t> left_out;
     for (const RankRow& row : job_.ranks) {
-      if (!row.counted) stepless.push_back(row.rank);
+      if (!row.counted) left_out.push_back(row.rank);
       if (run.damage.empty() && !row.damage.empty()) {
         run.damage = fmt::format("{} on rank {}", row.damage, row.rank);
       }
     }
-    if (!stepless.empty()) {
-      notes.push_back({"ranks-without-steps",
-                       fmt::format("No steps were found on {}, which count in the totals only.",
-                                   ranks_text(stepless)),
-                       std::ssize(stepless)});
+    if (!left_out.empty()) {
+      notes.push_back(
+          {"ranks-left-out",
+           fmt::format("Counted in the totals only, for lack of steady steps or GPU work: {}.",
+                       ranks_text(left_out)),
+           std::ssize(left_out)});
     }
     for (QualityNote note : quality_.notes()) {
       std::vector<int64_t> ranks;
@@ -164,9 +180,8 @@ class JobBuilder {
   std::map<std::string, size_t> kernel_places_;
   Quality quality_;
   std::map<std::string, std::vector<size_t>> places_by_note_;
-  RunMerger with_steps_;
-  RunMerger without_steps_;
-  FindingMerger findings_;
+  std::vector<int> grades_;
+  std::map<int, Mergers> mergers_by_grade_;
 };
 
 }  // namespace
@@ -201,27 +216,26 @@ Job load_job(const std::filesystem::path& run, const AnalysisOptions& options,
   const bool is_folder = is_rank_folder(run);
   const std::vector<RankFile> files =
       is_folder ? list_rank_files(run, progress) : std::vector<RankFile>{{run, run.filename()}};
-  FactsByName known_names;
   RankRoster roster;
   JobBuilder builder;
   std::vector<const RankFile*> admitted;
   std::vector<RankSummary> kept;
-  for (size_t at = 0; at < files.size(); ++at) {
-    const Progress within = progress_within(progress, at, files.size());
-    within("", 0);
-    RankSummary summary = load_rank(files[at], options, known_names, within);
+  RankReader reader(files, options, progress);
+  for (const RankFile& file : files) {
+    RankSummary summary = reader.next();
     if (!summary.failure.empty()) {
       if (!is_folder) throw Error(run, summary.failure);
       roster.add_unreadable(summary.file, summary.failure);
     } else if (roster.admit(summary.file, summary.run.capture)) {
       builder.add(summary);
-      admitted.push_back(&files[at]);
+      admitted.push_back(&file);
       if (files.size() <= kMostRanksKept) kept.push_back(std::move(summary));
     }
   }
   roster.require_a_rank(run);
   return builder.finish(roster, is_folder, [&](size_t place) {
     if (!kept.empty()) return std::move(kept[place]);
+    FactsByName known_names;
     RankSummary again = load_rank(*admitted[place], options, known_names);
     if (!again.failure.empty()) throw Error(admitted[place]->path, again.failure);
     return again;

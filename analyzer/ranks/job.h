@@ -47,7 +47,7 @@ struct RankRow {
   std::vector<StepTimes> steps;
   // Parallel to kMetrics: medians over its steady steps or, without steps, its whole run's.
   std::array<std::optional<double>, kMetrics.size()> figures;
-  bool counted = true;  // False for a rank without steps in a job that has them.
+  bool counted = true;  // False if it lacks the steady steps or GPU work that others have.
 
   std::optional<double> operator[](Metric metric) const {
     return figures[static_cast<size_t>(metric)];

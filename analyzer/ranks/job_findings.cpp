@@ -13,10 +13,12 @@ namespace {
 
 std::string where_seen(const JobFinding& finding, const Spread& stake, size_t job_ranks) {
   if (finding.ranks.size() == 1) return fmt::format("Only on rank {}.", finding.shown_rank);
-  return fmt::format("Shown for rank {}. On {}, from {} to {} (rank {}) is at stake.",
-                     finding.shown_rank,
-                     finding.ranks.size() == job_ranks ? "every rank" : ranks_text(finding.ranks),
-                     format_duration(stake.min), format_duration(stake.max), stake.max_rank);
+  const std::string least = format_duration(stake.min);
+  const std::string most = format_duration(stake.max);
+  return fmt::format(
+      "Shown for rank {}. On {}, {} is at stake.", finding.shown_rank,
+      finding.ranks.size() == job_ranks ? "every rank" : ranks_text(finding.ranks),
+      least == most ? most : fmt::format("from {} to {} (rank {})", least, most, stake.max_rank));
 }
 
 }  // namespace
@@ -26,10 +28,10 @@ FindingMerger::Key FindingMerger::key_of(const std::vector<Finding>& findings, s
   return {id, std::ranges::count(std::span(findings).first(index), id, &Finding::id)};
 }
 
-void FindingMerger::add(size_t place, const std::vector<Finding>& findings, bool per_step) {
+void FindingMerger::add(size_t place, const std::vector<Finding>& findings) {
   for (size_t index = 0; index < findings.size(); ++index) {
     const Finding& finding = findings[index];
-    Sightings& seen = by_per_step_[per_step][key_of(findings, index)];
+    Sightings& seen = sightings_[key_of(findings, index)];
     if (seen.ns_by_place.empty() || finding.ns_per_step > seen.worst.ns_per_step) {
       seen.worst = finding;
       seen.worst_place = place;
@@ -40,12 +42,9 @@ void FindingMerger::add(size_t place, const std::vector<Finding>& findings, bool
 
 std::vector<JobFinding> FindingMerger::finish(const std::vector<int64_t>& numbers,
                                               size_t typical_place,
-                                              const std::vector<Finding>& typical_findings,
-                                              bool per_step) const {
+                                              const std::vector<Finding>& typical_findings) const {
   std::vector<JobFinding> merged;
-  const auto found = by_per_step_.find(per_step);
-  if (found == by_per_step_.end()) return merged;
-  for (const auto& [key, seen] : found->second) {
+  for (const auto& [key, seen] : sightings_) {
     JobFinding finding{seen.worst, {}, numbers[seen.worst_place]};
     for (size_t index = 0; index < typical_findings.size(); ++index) {
       if (key_of(typical_findings, index) != key) continue;

@@ -12,12 +12,12 @@ namespace stepscope {
 // of reading.
 class FindingMerger {
  public:
-  void add(size_t place, const std::vector<Finding>& findings, bool per_step);
+  void add(size_t place, const std::vector<Finding>& findings);
 
   // Each finding is in the words of the typical rank or, where that lacks it, of the worst.
   // `numbers` gives the rank at each place.
   std::vector<JobFinding> finish(const std::vector<int64_t>& numbers, size_t typical_place,
-                                 const std::vector<Finding>& typical_findings, bool per_step) const;
+                                 const std::vector<Finding>& typical_findings) const;
 
  private:
   struct Sightings {
@@ -30,7 +30,7 @@ class FindingMerger {
 
   static Key key_of(const std::vector<Finding>& findings, size_t index);
 
-  std::map<bool, std::map<Key, Sightings>> by_per_step_;
+  std::map<Key, Sightings> sightings_;
 };
 
 }  // namespace stepscope

@@ -13,7 +13,6 @@ namespace stepscope {
 class RunMerger {
  public:
   void add(const RunSummary& rank);
-  bool empty() const { return ranks_ == 0; }
   RunSummary finish();
 
  private:

@@ -69,7 +69,7 @@ StepGrid::StepGrid(const Job& job) : ranks_(&job.ranks) {
   steps_ = typical.steps.size();
   cells_.resize(job.ranks.size() * steps_);
   for (size_t rank = 0; rank < job.ranks.size(); ++rank) {
-    if (steps_ == 0 || job.ranks[rank].steps.empty()) continue;
+    if (steps_ == 0 || !job.ranks[rank].counted) continue;
     const Cells cells = std::span(cells_).subspan(rank * steps_, steps_);
     matching_ = std::max(matching_, match(typical, job.ranks[rank], cells));
   }

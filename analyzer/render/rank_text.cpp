@@ -7,7 +7,7 @@
 #include "base/table.h"
 #include "base/units.h"
 #include "render/ranks.h"
-#include "render/report_page.h"
+#include "render/report_sections.h"
 
 namespace stepscope {
 namespace {
@@ -63,6 +63,14 @@ std::string spread_section(const TextPage& page, const Job& job) {
   }
   return page.heading("Across ranks", page.has_steps ? "each rank's median step" : "whole run") +
          table.text(page.terminal);
+}
+
+std::string typical_budget_section(const TextPage& page, const Job& job) {
+  const GpuBudget& gpu = job.typical.mean_step.gpu;
+  if (gpu.busy_ns() == 0) return "";
+  const std::string rank =
+      job.ranks.size() > 1 ? fmt::format(", on rank {}", job.typical_rank) : "";
+  return gpu_budget_table(page, gpu, page.per_step_note() + rank);
 }
 
 std::string each_rank_section(const TextPage& page, const Job& job) {
@@ -176,8 +184,8 @@ std::string job_text(const Job& job, std::string_view run_name, const Terminal& 
   const TextPage page{terminal, layout, !job.steps.empty()};
   return job_opening(page, job, run_name) + page.quality(job.run.quality) +
          page.findings({job.findings.begin(), job.findings.end()}) + spread_section(page, job) +
-         (layout.brief ? "" : each_rank_section(page, job)) + matched_steps_section(page, job) +
-         (layout.brief ? "" : mean_kernels_section(page, job));
+         typical_budget_section(page, job) + (layout.brief ? "" : each_rank_section(page, job)) +
+         matched_steps_section(page, job) + (layout.brief ? "" : mean_kernels_section(page, job));
 }
 
 }  // namespace stepscope

@@ -10,6 +10,8 @@ struct ReportPage : TextPage {
   const Analysis& analysis;
 };
 
+std::string gpu_budget_table(const TextPage& page, const GpuBudget& gpu, std::string_view note);
+
 // Each is empty if the trace has nothing to show for it.
 std::string counts_section(const ReportPage& page);
 std::string each_step_section(const ReportPage& page);

@@ -226,17 +226,20 @@ std::string each_step_section(const ReportPage& page) {
   return page.heading("Each step") + table.text(page.terminal);
 }
 
+std::string gpu_budget_table(const TextPage& page, const GpuBudget& gpu, std::string_view note) {
+  BudgetTable table(page.terminal, gpu.total_ns());
+  for (const auto& part : kGpuBudgetParts) {
+    table.add(part.label, gpu.*part.ns,
+              part.ns == &GpuBudget::kernels ? Tone::kGood : Tone::kNotice);
+  }
+  return page.heading("GPU time", fmt::format("{}, {}", ns_text(gpu.total_ns()), note)) +
+         table.text();
+}
+
 std::string gpu_budget_section(const ReportPage& page) {
   const Overview& overview = page.analysis.overview;
   if (overview.bound == Bound::kUnknown) return "";
-  BudgetTable table(page.terminal, overview.wall_ns);
-  for (const auto& part : kGpuBudgetParts) {
-    table.add(part.label, overview.gpu.*part.ns,
-              part.ns == &GpuBudget::kernels ? Tone::kGood : Tone::kNotice);
-  }
-  std::string text =
-      page.heading("GPU time", ns_text(overview.wall_ns) + ", " + page.per_step_note()) +
-      table.text();
+  std::string text = gpu_budget_table(page, overview.gpu, page.per_step_note());
   if (!page.analysis.coverage.calls) {
     text += page.footnote(
         "The trace has no launch calls, so the causes of idle time are inferred from its length.");

@@ -57,7 +57,9 @@ def main() -> None:
         print(f"A summary takes {(job / '0.summary').stat().st_size / 1e3:.0f} kB.")
         _, one_mb = measure("summarize one trace", stepscope, "summarize", one, "-o", job.parent)
         measure(f"report on {LINKED_TRACES} traces", stepscope, "report", links)
-        merge_s, merge_mb = measure(f"report on {options.ranks} summaries", stepscope, "report", job)
+        merge_s, merge_mb = measure(
+            f"report on {options.ranks} summaries", stepscope, "report", job
+        )
         print(f"The merge takes {1e3 * merge_s / options.ranks:.1f} ms a rank,", end=" ")
         print(f"in {merge_mb / one_mb:.2f} times the memory of one rank's trace.")
 

@@ -131,7 +131,8 @@ TEST_F(Ranks, ARankThatLostItsCollectivesIsNotBlamed) {
   write_recording(trace, run / "3.db");
   const Json json = report();
   EXPECT_EQ(json["ranks"]["straggler"], Json());
-  EXPECT_THAT(json["quality"].dump(), HasSubstr("On rank 3"));
+  EXPECT_THAT(json["quality"].dump(), AllOf(HasSubstr("On rank 3"), HasSubstr("ranks-left-out")));
+  EXPECT_EQ(json["ranks"]["spread"]["collective_ns"]["min"], kMs);
 }
 
 TEST_F(Ranks, LogsAreIgnoredAndRepeatsAreNamed) {
