@@ -21,12 +21,13 @@ DECLARATION = re.compile(
     r"|(?!namespace|template|static_assert)\w[^(={;\n]*?[ *&](\w+) ?[(={;])",
     re.MULTILINE,
 )
+ANONYMOUS_NAMESPACE = re.compile(r"^namespace \{$.*?^\}  // namespace$", re.MULTILINE | re.DOTALL)
 # Attributes, forward declarations and using-declarations, none of which can clash.
 NOISE = re.compile(
     r"__launch_bounds__\(.*?\)\s*|\[\[.*?\]\]\s*|^(class|struct) \w+;|^using \w+::.*", re.MULTILINE
 )
 
-Declarations = set[tuple[str, Path]]  # Each name, with its source file or its header's folder.
+Declarations = set[tuple[str, Path]]  # Each name, with the file that declares it.
 
 
 @dataclass(frozen=True)
@@ -82,8 +83,18 @@ def files_of(unit: Unit) -> set[Path]:
 @cache
 def declarations_in(file: Path) -> Declarations:
     code = NOISE.sub("", file.read_text())
-    home = file.parent if file.suffix in (".h", ".cuh") else file
-    return {(kind or other, home) for kind, other in DECLARATION.findall(code)}
+    private = "\n".join(ANONYMOUS_NAMESPACE.findall(code))
+    declared = {(kind or other, file) for kind, other in DECLARATION.findall(private)}
+    for found in DECLARATION.finditer(ANONYMOUS_NAMESPACE.sub("", code)):
+        if not found[0].endswith("(") or found[2] == "main":
+            declared.add((found[1] or found[2], file))
+        else:
+            # Public functions may overload each other, but each has one definition.
+            signature = re.split("[{;]", code[code.index(found[0]) :], maxsplit=1)[0]
+            declared.add((found[2], ROOT))
+            if file.suffix not in (".h", ".cuh"):
+                declared.add((signature, file))
+    return declared
 
 
 def clash(left: Declarations, right: Declarations) -> bool:

@@ -11,10 +11,10 @@ quietly configure -B bare -DCMAKE_CUDA_COMPILER= -DCMAKE_DISABLE_FIND_PACKAGE_Qt
 mv output said
 expect_output 'leaving out the collector and the GPU backends' cat said
 expect_output 'leaving out the viewer' cat said
-ninja -C bare -t targets all > targets
-expect_output '^bin/stepscope:' cat targets
-expect_output '^bin/stepscope-train:' cat targets
-quietly refused grep -E 'stepscope-view|stepscope_collector|\.cu\.o' targets
+ninja -C bare -t targets all > listed
+expect_output '^bin/stepscope:' cat listed
+expect_output '^bin/stepscope-train:' cat listed
+quietly refused grep -E 'stepscope-view|stepscope_collector|\.cu\.o' listed
 
 expect_output 'apt-get install libfmt-dev libsqlite3-dev' refused configure -B bare \
   -DCMAKE_DISABLE_FIND_PACKAGE_fmt=ON -DCMAKE_DISABLE_FIND_PACKAGE_SQLite3=ON
