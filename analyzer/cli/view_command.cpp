@@ -14,7 +14,7 @@ namespace {
 
 // The viewer is a program of its own, so that nothing else needs Qt.
 std::filesystem::path find_viewer() {
-  const std::filesystem::path beside = program_folder() / "stepscope-view";
+  std::filesystem::path beside = program_folder() / "stepscope-view";
   if (access(beside.c_str(), X_OK) == 0) return beside;
   if (const auto on_path = find_on_path("stepscope-view")) return *on_path;
   throw Error(

@@ -7,7 +7,7 @@ function swatch(color) {
 }
 
 // One chart over a benchmark's commits. `spec` has a title, a format for values, `markers`, and
-// `lines` of { series, values, label, color, levels }. A line of shares also has its `absolute` values.
+// `lines` of { series, values, label, color, levels }. A line of shares also has `absolute` values.
 // It is drawn once it scrolls into view.
 class CommitChart {
   constructor(timeline, spec) {

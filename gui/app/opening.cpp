@@ -14,10 +14,11 @@ using Moves = std::deque<std::function<void()>>;
 void go_to_numbered_step(ViewState& state, size_t number) {
   for (size_t side = state.sides().size(); side-- > 0;) {
     const Run& run = *state.sides()[side].run;
-    const size_t count = run.steps.items.size();
+    const auto [first, end] = run.steps_of(run.pid_of_step(state.sides()[side].step));
+    const size_t count = end - first;
     if (count == 0) throw Error(run.file, "has no steps");
     if (number >= count) throw Error(run.file, "has only steps 0 to " + std::to_string(count - 1));
-    state.go_to_step(side, number);
+    state.go_to_step(side, first + number);
   }
 }
 

@@ -8,6 +8,8 @@
 #include "base/error.h"
 #include "base/utf8.h"
 #include "import/load_run.h"
+#include "import/rank_roster.h"
+#include "ranks/job.h"
 
 namespace stepscope::gui {
 namespace {
@@ -24,6 +26,29 @@ std::map<Index, std::vector<Track>> index_spins(const std::vector<SpinWait>& spi
   std::map<Index, std::vector<Track>> rows;
   for (auto& [thread, packer] : packers) rows[thread] = packer.finish();
   return rows;
+}
+
+// A step from the middle of that rank's run.
+Exhibit exhibit_of_rank(const Run& run, int64_t rank) {
+  for (const auto& [pid, name] : run.trace.process_names) {
+    const auto [first, end] = run.steps_of(pid);
+    if (name != ranks_text({rank}) || first == end) continue;
+    const Step& step = run.steps.items[(first + end) / 2];
+    if (!step.work.empty()) return {span_of(step), step.work.front()};
+  }
+  return {};
+}
+
+std::vector<Finding> findings_of(const Run& run, const Analysis& analysis,
+                                 const Progress& progress) {
+  std::vector<Finding> findings = analysis.findings;
+  if (!is_job(run.file)) return findings;
+  const stepscope::Job job = load_job(run.file, {run.step_options}, progress);
+  const auto straggler = std::ranges::find(job.findings, "straggler", &Finding::id);
+  if (straggler != job.findings.end() && job.straggler) {
+    findings.insert(findings.begin(), *straggler)->exhibit = exhibit_of_rank(run, *job.straggler);
+  }
+  return findings;
 }
 
 std::map<int64_t, DepthIndex> index_queues(const Run& run, const Progress& progress) {
@@ -64,8 +89,18 @@ TimeSpan Run::span_of_step(std::optional<size_t> step) const {
 }
 
 std::string Run::name_of_step(std::optional<size_t> step) const {
-  if (step) return "Step " + std::to_string(*step);
-  return startup() ? "Start-up" : "Whole run";
+  if (!step) return startup() ? "Start-up" : "Whole run";
+  std::string name = "Step " + std::to_string(number_of_step(*step));
+  if (steps.items.front().pid == steps.items.back().pid) return name;
+  const int64_t pid = steps.items[*step].pid;
+  const auto process = trace.process_names.find(pid);
+  const bool is_rank = process != trace.process_names.end() && process->second.starts_with("rank ");
+  return name + " of " + (is_rank ? process->second : "process " + std::to_string(pid));
+}
+
+std::pair<size_t, size_t> Run::steps_of(int64_t pid) const {
+  const auto own = std::ranges::equal_range(steps.items, pid, {}, &Step::pid);
+  return {own.begin() - steps.items.begin(), own.end() - steps.items.begin()};
 }
 
 std::optional<size_t> Run::step_at(int64_t pid, int64_t time_ns) const {
@@ -102,7 +137,8 @@ Figures::Figures(std::shared_ptr<const Run> subject, const Progress& progress)
       analysis(analyze(run->trace, {run->step_options})),
       spans(run->trace, run->catalog, analysis.waits),
       context(run->trace),
-      spins_by_thread(index_spins(analysis.waits.spins)) {
+      spins_by_thread(index_spins(analysis.waits.spins)),
+      findings(findings_of(*run, analysis, progress)) {
   malloc_trim(0);
 }
 

@@ -26,6 +26,9 @@ struct Run {
   // Here and elsewhere, no step stands for start-up or, in a run without steps, for all of it.
   TimeSpan span_of_step(std::optional<size_t> step) const;
   std::string name_of_step(std::optional<size_t> step) const;
+  // The indices of one process's steps, which it numbers from 0.
+  std::pair<size_t, size_t> steps_of(int64_t pid) const;
+  size_t number_of_step(size_t step) const { return step - steps_of(steps.items[step].pid).first; }
   std::optional<size_t> step_at(int64_t pid, int64_t time_ns) const;
   // The step's process, or else the one with most GPU work.
   int64_t pid_of_step(std::optional<size_t> step) const;
@@ -57,6 +60,8 @@ struct Figures {
   SpanAnalyzer spans;
   LaunchContext context;
   std::map<Index, std::vector<Track>> spins_by_thread;
+  // Those of the analysis, after what only a look across the ranks can find.
+  std::vector<Finding> findings;
 };
 
 }  // namespace stepscope::gui

@@ -344,6 +344,16 @@ void ViewState::select_neighbour(bool forward) {
   reveal(selection_.side, {event.kind, forward ? *(here + 1) : *(here - 1)});
 }
 
+void ViewState::follow_arrow() {
+  if (!selection_.event) return;
+  const Launch launch = launch_of(active().view(), *selection_.event);
+  if (launch.work.empty()) return;
+  const bool from_work = selection_.event->kind == EventKind::kWork;
+  if (from_work) set_shows_lanes(true);
+  reveal(selection_.side, from_work ? EventRef{EventKind::kCall, launch.call}
+                                    : EventRef{EventKind::kWork, launch.work.front()});
+}
+
 void ViewState::select_span(size_t side, TimeSpan span) {
   set_selection({.side = side,
                  .span = span,

@@ -79,6 +79,8 @@ class ViewState : public QObject {
 
   void select_event(size_t side, std::optional<EventRef> event);
   void select_neighbour(bool forward);
+  // From a kernel to its launch, or from a launch to its first kernel.
+  void follow_arrow();
   void select_span(size_t side, TimeSpan span);
   void select_ribbon(size_t ribbon);
   void select_groups(std::set<size_t> groups);

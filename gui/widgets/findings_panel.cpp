@@ -149,8 +149,8 @@ void FindingsPanel::refresh() {
                          "× " + qt_text(format_count(static_cast<double>(note.count))),
                          note.message));
   }
-  for (size_t number = 0; number < analysis.findings.size(); ++number) {
-    const Finding& finding = analysis.findings[number];
+  for (size_t number = 0; number < figures->findings.size(); ++number) {
+    const Finding& finding = figures->findings[number];
     const QString stake =
         duration_text(finding.ns_per_step) + (run.steps.items.empty() ? "" : " a step");
     QListWidgetItem* const item =
@@ -159,7 +159,7 @@ void FindingsPanel::refresh() {
     item->setData(kNumberRole, static_cast<int>(number));
     addItem(item);
   }
-  if (analysis.findings.empty())
+  if (figures->findings.empty())
     addItem(finding_item("No findings", {}, "No rule found time to win."));
   doItemsLayout();  // Left to itself, the list may stay blank for a tenth of a second.
 }
@@ -167,7 +167,7 @@ void FindingsPanel::refresh() {
 void FindingsPanel::show_evidence(const QListWidgetItem* item) {
   const QVariant number = item->data(kNumberRole);
   if (!number.isValid()) return;
-  state_.go_to_exhibit(state_.selection().side, shown_->analysis.findings[number.toInt()].exhibit);
+  state_.go_to_exhibit(state_.selection().side, shown_->findings[number.toInt()].exhibit);
 }
 
 bool FindingsPanel::choose(std::string_view id) {

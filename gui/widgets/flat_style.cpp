@@ -153,16 +153,18 @@ void FlatStyle::drawComplexControl(ComplexControl control, const QStyleOptionCom
 QRect FlatStyle::subControlRect(ComplexControl control, const QStyleOptionComplex* option,
                                 SubControl part, const QWidget* widget) const {
   if (control != CC_ScrollBar) return QProxyStyle::subControlRect(control, option, part, widget);
-  const QRect handle = handle_of(*qstyleoption_cast<const QStyleOptionSlider*>(option));
+  const auto& bar = *qstyleoption_cast<const QStyleOptionSlider*>(option);
+  const QRect handle = handle_of(bar);
+  const bool upright = bar.orientation == Qt::Vertical;
   switch (part) {
     case SC_ScrollBarSlider:
       return handle;
     case SC_ScrollBarGroove:
       return option->rect;
     case SC_ScrollBarSubPage:
-      return {option->rect.topLeft(), handle.bottomRight()};
+      return {option->rect.topLeft(), upright ? handle.topRight() : handle.bottomLeft()};
     case SC_ScrollBarAddPage:
-      return {handle.topLeft(), option->rect.bottomRight()};
+      return {upright ? handle.bottomLeft() : handle.topRight(), option->rect.bottomRight()};
     default:
       return {};
   }

@@ -109,6 +109,7 @@ void MenuBuilder::add_find_menu(QMenu& menu) {
   menu.addSeparator();
   add(menu, "Next &Event in Row", {"."}, 1, [=] { state->select_neighbour(true); });
   add(menu, "Previous E&vent in Row", {","}, 1, [=] { state->select_neighbour(false); });
+  add(menu, "&Jump between Launch and Kernel", {"J"}, 1, [=] { state->follow_arrow(); });
   add(menu, "&Clear Selection", {"Esc"}, 1, [=] { window->clear_selection(); });
 }
 

@@ -30,6 +30,7 @@ RowPainter::RowPainter(QPainter& painter, const Theme& theme, const TimeScale& s
       run_(run),
       batch_(labels),
       pixel_ratio_(painter.device()->devicePixelRatioF()),
+      unit_(std::max(1, qRound(pixel_ratio_))),
       cell_ns_(scale.ns_in(1)),
       line_(static_cast<int>(std::ceil(scale.width() * pixel_ratio_)), 1,
             QImage::Format_ARGB32_Premultiplied) {}
@@ -70,11 +71,10 @@ void RowPainter::add_bar(const Bar& bar, EventRef event, Paint paint, Layer laye
     const double x = (scale_.x_of(time_ns) - scale_.left()) * pixel_ratio_;
     return static_cast<int>(std::clamp(x, -8.0, line_.width() + 8.0) + 8.5) - 8;
   };
-  const int unit = static_cast<int>(pixel_ratio_ + 0.5);
-  const int least = (bar.stands_out ? 3 : on_top ? 2 : 1) * unit;
+  const int least = (bar.stands_out ? 3 : on_top ? 2 : 1) * unit_;
   const int left = pixel_of(bar.span.start_ns);
   int right = std::max(pixel_of(bar.span.end_ns), left + least);
-  if (bar.count == 1 && right - left > 4 * unit) right -= 1;  // Parts it from its neighbour.
+  if (bar.count == 1 && right - left > 4 * unit_) right -= 1;  // Parts it from its neighbour.
   const QRgb colour =
       mix(theme_.canvas.rgb(), theme_.paints[static_cast<size_t>(paint)],
           strength_of(bar, layer, bar.count == 1 ? cell_ns_ / cell_width_ : cell_ns_));
@@ -87,7 +87,7 @@ void RowPainter::add_bar(const Bar& bar, EventRef event, Paint paint, Layer laye
     if (covered != labels_.end() && covered->left < right)
       covered->right = std::max(covered->left, left);
   }
-  if (layer != Layer::kDimmed && bar.count == 1 && right - left >= kNarrowestLabelled * unit) {
+  if (layer != Layer::kDimmed && bar.count == 1 && right - left >= kNarrowestLabelled * unit_) {
     const Label label{label_of(run_, event), std::max(left, 0), std::min(right, line_.width()),
                       colour};
     labels_.insert(std::ranges::upper_bound(labels_, label.right, {}, &Label::right), label);

@@ -51,6 +51,7 @@ class RowPainter {
   const Run& run_;
   LabelBatch& batch_;
   double pixel_ratio_;
+  int unit_;  // The whole device pixels in one of the layout's.
   int cell_width_ = 1;
   int64_t cell_ns_;
   QImage line_;

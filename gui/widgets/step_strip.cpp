@@ -3,6 +3,7 @@
 #include <QHelpEvent>
 #include <QToolTip>
 #include <algorithm>
+#include <utility>
 
 #include "base/units.h"
 #include "models/text.h"
@@ -141,8 +142,13 @@ void StepStrip::paintEvent(QPaintEvent* /*event*/) {
       current.adjusted(current.width() < 8 ? -1 : 0, 2, current.width() < 8 ? 1 : 0, 0),
       with_alpha(theme.accent, current.width() < 8 ? 0.6 : 0.16));
   const TimeSpan in_view = TimeScale(state_.viewport(), side().origin_ns, 0, 1).window();
+  std::optional<int64_t> previous_pid;
   for (const Column& column : columns_) {
     paint_column(painter, column, column.left == current.left());
+    const int64_t pid = side().run->steps.items[column.step.value_or(0)].pid;
+    if (std::exchange(previous_pid, pid).value_or(pid) != pid) {
+      painter.fillRect(column.left, 2, 1, height() - 4, theme.faint_text);
+    }
     const int64_t shown_ns = overlap_ns(column.covered, in_view);
     if (shown_ns * 20 > std::min(in_view.duration_ns(), column.covered.duration_ns())) {
       painter.fillRect(column.left, height() - 2, column.width, 2, theme.accent);
@@ -202,7 +208,7 @@ void StepStrip::paint_column(QPainter& painter, const Column& column, bool curre
   const QRect caption(column.left, floor + 1, column.width, line);
   const QColor ink = current ? theme.text : theme.faint_text;
   if (mark == StepMark::kSteady) {
-    if (column.width >= 12) write(caption, QString::number(*column.step), ink);
+    if (column.width >= 12) write(caption, QString::number(run.number_of_step(*column.step)), ink);
   } else if (!write(caption, word_for(mark), ink)) {
     // Too narrow for a word, so the mark must not rest on colour alone.
     painter.fillRect(bar.left(), floor + 3, bar.width(), mark == StepMark::kOutlier ? 8 : 2,

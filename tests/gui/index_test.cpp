@@ -126,6 +126,7 @@ TEST(RowPacker, NestedEventsGetTheRowOfTheirDepth) {
 
 TEST(RowPacker, KeepsEveryEventApartHoweverManyOverlap) {
   std::vector<TimeSpan> spans;
+  spans.reserve(2000);
   for (int64_t start_ns = 0; start_ns < 2000; ++start_ns)
     spans.push_back({start_ns, start_ns + 300});
   const std::vector<Track> rows = rows_of(spans);

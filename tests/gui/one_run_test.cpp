@@ -98,6 +98,10 @@ TEST_F(OneRun, AnArrowJoinsALaunchToItsKernel) {
   state().select_event(0, EventRef{EventKind::kCall, side().run->trace.work[work(8).index].call});
   EXPECT_EQ(colour_at(lanes(), head), theme().text);
   EXPECT_THAT(details(), HasSubstr("Launched\nsm90_xmma_gemm_bf16"));
+  press(Qt::Key_J);
+  EXPECT_EQ(state().selection().event, work(8));
+  press(Qt::Key_J);
+  EXPECT_EQ(selected_label(), "cudaLaunchKernel");
 }
 
 TEST_F(OneRun, DraggingFiltersTheTableAndTheBudget) {
@@ -197,6 +201,7 @@ TEST_F(Viewer, AFindingLeadsToTheSpinWaitInsideItsLaunch) {
   EXPECT_EQ(colour_at(lanes(), spinning), theme.colour_of(Paint::kSpinWait));
   EXPECT_EQ(colour_at(lanes(), (launch.topLeft() + QPointF(2, 3)).toPoint()),
             theme.colour_of(Paint::kLaunch));
+  EXPECT_EQ(colour_at(lanes(), spinning - QPoint(0, 2)), theme.colour_of(Paint::kLaunch));
   EXPECT_THAT(tooltip(lanes(), spinning), HasSubstr("Source: recorded"));
 }
 

@@ -29,6 +29,20 @@ Trace layered_run(bool fused) {
   return run.finish();
 }
 
+Trace rank_run(int rank, int slow_rank) {
+  TraceBuilder run;
+  run.trace.capture.rank = rank;
+  const int64_t late_ns = rank == slow_rank ? 3 * kMillisecond : 0;
+  for (int step = 0; step < 8; ++step) {
+    run.push("step");
+    run.kernel("sm90_xmma_gemm_bf16", 5 * kMillisecond + late_ns);
+    run.kernel("ncclDevKernel_AllReduce_Sum_f32_RING_LL", 4 * kMillisecond - late_ns);
+    run.sync();
+    run.pop();
+  }
+  return run.finish();
+}
+
 Trace spinning_run() {
   TraceBuilder run;
   run.trace.capture.records_spin_waits = true;

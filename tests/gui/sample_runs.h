@@ -14,4 +14,7 @@ Trace layered_run(bool fused);
 // Four steps. In each, one launch spins for 49 of its 50 ms behind a 60 ms kernel.
 Trace spinning_run();
 
+// One rank of 8 steps. The others wait in their all-reduce for the slow one.
+Trace rank_run(int rank, int slow_rank);
+
 }  // namespace stepscope::test

@@ -11,6 +11,7 @@
 #include "gui/viewer_fixture.h"
 #include "support/paths.h"
 #include "widgets/ribbon_view.h"
+#include "widgets/step_strip.h"
 
 namespace stepscope::gui {
 namespace {
@@ -109,6 +110,37 @@ TEST_F(TwoRuns, KeysMoveBothStepsHideIdleTimeAndCloseARun) {
   EXPECT_FALSE(ribbons().isVisible());
   press(Qt::Key_W, Qt::ControlModifier);
   EXPECT_TRUE(part<QWidget>("welcome").isVisible());
+}
+
+TEST_F(Viewer, AFolderOfRanksLeadsToItsStraggler) {
+  std::filesystem::create_directory(folder / "job");
+  for (int rank = 0; rank < 4; ++rank) {
+    saved(test::rank_run(rank, 2), "job/rank" + std::to_string(rank) + ".db");
+  }
+  open({folder / "job"});
+  ASSERT_TRUE(window->panels().findings().choose("straggler"));
+  settle();
+  EXPECT_THAT(label("kernels caption"), HasSubstr("Step 4 of rank 2"));
+  EXPECT_TRUE(lanes().rect().contains(centre_of(work(0))));
+
+  const auto& strip = part<StepStrip>("steps");
+  click(strip, strip.box_of_step(3 * 8 + 1).center());
+  EXPECT_THAT(label("kernels caption"), HasSubstr("Step 1 of rank 3"));
+  EXPECT_TRUE(lanes().rect().contains(centre_of(work(0))));
+}
+
+TEST_F(Viewer, ScrollBarsPageAndDrag) {
+  QScrollBar bar(Qt::Vertical, window.get());
+  bar.setGeometry(0, 100, 12, 400);
+  bar.setRange(0, 300);
+  bar.setPageStep(100);
+  bar.show();
+  click(bar, {6, 390});
+  EXPECT_EQ(bar.value(), 100);
+  drag(bar, {6, 150}, {6, 300});
+  EXPECT_EQ(bar.value(), 250);
+  click(bar, {6, 10});
+  EXPECT_EQ(bar.value(), 150);
 }
 
 TEST_F(Viewer, ABadFileGivesAMessageAndKeepsWhatIsOpen) {
@@ -211,8 +243,8 @@ TEST_F(Viewer, ColoursStayApartForColourBlindEyes) {
   for (const Qt::GlobalColor window_colour : {Qt::white, Qt::black}) {
     const auto& paints = theme_of(QPalette(window_colour, window_colour)).paints;
     // What shares a lane: all GPU work, and all that a call can be.
-    for (const auto& [first, last] :
-         {std::pair(Paint{}, Paint::kSpinWait), std::pair(Paint::kTransfer, Paint::kOtherCall)}) {
+    for (const auto& [first, last] : {std::pair(paint_of(KernelClass::kGemm), Paint::kSpinWait),
+                                      std::pair(Paint::kTransfer, Paint::kOtherCall)}) {
       for (auto one = static_cast<size_t>(first); one < static_cast<size_t>(last); ++one) {
         for (size_t other = one + 1; other <= static_cast<size_t>(last); ++other) {
           for (const auto& eye : kEyes) {
