@@ -137,16 +137,16 @@ class Attributor {
 
   // An outer operator's shapes say nothing of what an inner one does; an annotation covers all.
   void describe(Index work, const Origin& origin, std::string_view label) {
-    const std::vector<Index> stack = focus_.context.stack_of(work);
-    for (auto at = stack.rbegin(); at != stack.rend(); ++at) {
-      const Range& range = trace_.ranges[*at];
-      if (range.kind == RangeKind::kOperator && *at != origin.op) continue;
+    std::vector<Index> stack = focus_.context.stack_of(work);
+    std::ranges::reverse(stack);
+    for (const Index at : stack) {
+      const Range& range = trace_.ranges[at];
+      if (range.kind == RangeKind::kOperator && at != origin.op) continue;
       const std::optional<WorkAmount>& amount = amount_of(range, trace_.work[work]);
       if (!amount) continue;
-      DescribedWork& described = described_[*at];
+      DescribedWork& described = described_[at];
       described.amount = &*amount;
-      if (*at == origin.op || (origin.op == kNoIndex && *at == origin.range))
-        described.label = label;
+      if (at == origin.op || (origin.op == kNoIndex && at == origin.range)) described.label = label;
       described.total_ns += trace_.work[work].duration_ns();
       keep_longer(described.longest, work);
       return;

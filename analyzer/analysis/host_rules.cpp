@@ -131,13 +131,15 @@ double idle_host_in_gaps_ns(const Case& run) {
 
 std::string own_code_evidence(const Case& run) {
   const Overview& overview = run.overview();
+  const auto per_launch = [&](int64_t ns) {
+    return format_duration(static_cast<double>(ns) /
+                           static_cast<double>(overview.counters.launches));
+  };
   return fmt::format(
       "For each launch the host spends {} in the call and {} in its own code, and the GPU gets {} "
       "of work.",
-      format_duration(
-          static_cast<double>(overview.counters.launch_ns / overview.counters.launches)),
-      format_duration(static_cast<double>(overview.host.own_code / overview.counters.launches)),
-      format_duration(static_cast<double>(overview.gpu.busy_ns() / overview.counters.launches)));
+      per_launch(overview.counters.launch_ns), per_launch(overview.host.own_code),
+      per_launch(overview.gpu.busy_ns()));
 }
 
 void find_launch_bound(const Case& run, Findings& findings) {

@@ -40,7 +40,7 @@ std::string leading_names_of(std::string_view symbol) {
   // ck_tile launches everything through one entry point, so its first argument is the real name.
   if (!names.empty() && rest.starts_with('I')) {
     const size_t argument = rest.find("NS_");
-    if (argument != std::string_view::npos && argument < 8) {
+    if (argument < 8) {
       names += "<" + leading_names_of("_ZN" + std::string(rest.substr(argument + 3, 100))) + ">";
     }
   }

@@ -97,29 +97,33 @@ TEST(Budget, JudgesWhatBoundsTheStep) {
             "unclear");
 }
 
+void add_random_event(TraceBuilder& run, std::mt19937& random) {
+  const auto below = [&](int limit) { return static_cast<int64_t>(random() % limit); };
+  run.tid = run.pid + below(2);
+  run.stream_id = below(3);
+  run.call_ns = below(4);
+  run.host_work(below(6));
+  const int64_t choice = below(20);
+  if (choice < 9) run.kernel(choice < 2 ? "ncclKernel" : "kernel", below(choice == 8 ? 90 : 6));
+  if (choice == 9) run.copy(CopyDirection::kDeviceToHost, 8, below(9));
+  if (choice == 10) run.graph({{"a", below(5)}, {"b", below(5)}});
+  if (choice == 11) run.sync();
+  if (choice == 12) run.call("cudaFree", below(30));
+  if (choice == 13) run.memset(8, below(4)).correlation_id = kNoCorrelation;
+  if (choice == 14 && below(9) == 0)
+    run.trace.gaps.push_back({run.now_ns, run.now_ns + below(40), run.pid});
+}
+
 // Two processes with threads and streams, on a clock so coarse that many times coincide.
 Trace random_trace(std::mt19937& random) {
   TraceBuilder run;
-  const auto below = [&](int limit) { return static_cast<int64_t>(random() % limit); };
   for (const int64_t pid : {100, 200}) {
     run.pid = pid;
     run.now_ns = kMs;
     for (int event = 0; event < 300; ++event) {
       run.tid = pid;
       if (event % 50 == 0) run.push("step");
-      run.tid = pid + below(2);
-      run.stream_id = below(3);
-      run.call_ns = below(4);
-      run.host_work(below(6));
-      const int64_t choice = below(20);
-      if (choice < 9) run.kernel(choice < 2 ? "ncclKernel" : "kernel", below(choice == 8 ? 90 : 6));
-      if (choice == 9) run.copy(CopyDirection::kDeviceToHost, 8, below(9));
-      if (choice == 10) run.graph({{"a", below(5)}, {"b", below(5)}});
-      if (choice == 11) run.sync();
-      if (choice == 12) run.call("cudaFree", below(30));
-      if (choice == 13) run.memset(8, below(4)).correlation_id = kNoCorrelation;
-      if (choice == 14 && below(9) == 0)
-        run.trace.gaps.push_back({run.now_ns, run.now_ns + below(40), pid});
+      add_random_event(run, random);
       if (event % 50 == 49) run.pop();
     }
   }

@@ -39,7 +39,7 @@ TEST(SpinWaits, FindsManyLaunchesThatEachWaitALittle) {
   int64_t held_ns = 0;
   for (const Call& call : trace.calls)
     held_ns += call.kind == CallKind::kLaunch ? call.duration_ns() - 5 * kUs : 0;
-  EXPECT_NEAR(total_ns(find_waits(trace).spins), held_ns, held_ns / 100);
+  EXPECT_NEAR(total_ns(find_waits(trace).spins), held_ns, held_ns * 0.01);
 }
 
 TEST(SpinWaits, AreNotInventedFromANoisyHost) {
