@@ -61,11 +61,10 @@ void add_entries(const fs::path& folder, const Progress& progress, std::set<fs::
   finish_interrupted_recordings_in(folder, progress);
   for (const fs::path& entry : visible_entries(folder)) {
     std::error_code ignored;
-    if (is_spool_folder(entry)) {
-      files.insert(entry);
-    } else if (fs::is_directory(entry, ignored)) {
+    if (is_rank_folder(entry)) {
       subfolders.push_back(entry);
-    } else if (!fs::is_other(entry, ignored) && could_be_a_rank(entry)) {
+    } else if (is_spool_folder(entry) ||
+               (!fs::is_other(entry, ignored) && could_be_a_rank(entry))) {
       files.insert(entry);
     }
   }

@@ -65,7 +65,7 @@ std::string opening(const ReportPage& page, std::string_view run_name) {
 
 std::string findings_section(const ReportPage& page) {
   if (page.analysis.overview.bound == Bound::kUnknown) return "";
-  const std::string text = page.findings(page.analysis.findings);
+  std::string text = page.findings(page.analysis.findings);
   if (page.has_steps || page.analysis.overview.bound != Bound::kHost) return text;
   return text + page.footnote(
                     "Without steps, start-up cannot be told from the rest, so long pauses, module "

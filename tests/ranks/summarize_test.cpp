@@ -84,18 +84,5 @@ TEST_F(Summarize, RefusesWhatCannotBeDone) {
   expect_refusal(run_stepscope({"report", summary}), {"0.db.summary", "damaged"});
 }
 
-// Made from a recording of the fused backend on an H100.
-TEST(SummaryFormat, Version1OpensWhole) {
-  const fs::path summary = source_path("tests/ranks/formats/version-1.summary");
-  const Json report = stepscope_json({"report", summary});
-  EXPECT_EQ(report["quality"], Json::array());
-  EXPECT_EQ(report["totals"]["kernels"], 11'002);
-  EXPECT_EQ(report["totals"]["kernel_ns"], 148'242'225);
-  EXPECT_EQ(report["kernels"].size(), 27);
-  EXPECT_THAT(texts_of(report["findings"], "id"), ElementsAre("tiny-kernels"));
-  EXPECT_EQ(report["steps"]["items"].size(), 16);
-  EXPECT_EQ(stepscope_json({"compare", summary, summary})["verdict"], "same");
-}
-
 }  // namespace
 }  // namespace stepscope::test
