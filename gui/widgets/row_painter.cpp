@@ -36,10 +36,10 @@ RowPainter::RowPainter(QPainter& painter, const Theme& theme, const TimeScale& s
             QImage::Format_ARGB32_Premultiplied) {}
 
 void RowPainter::share_frame_among(size_t rows) {
-  constexpr double kCellsInFrame = 36'000;
+  constexpr double kCellsInFrame = 26'000;
   cell_width_ = std::clamp(
       static_cast<int>(std::ceil(static_cast<double>(rows) * scale_.width() / kCellsInFrame)), 1,
-      3);
+      4);
   cell_ns_ = scale_.ns_in(cell_width_);
 }
 
@@ -51,7 +51,9 @@ void RowPainter::begin_row(int top, int height) {
 }
 
 void RowPainter::add(const Track& track, const EventAt& event_at, Layer layer) {
-  std::vector<Bar> bars = track.bars(scale_.window(), cell_ns_);
+  // What a search has dimmed is too faint for detail, and its matches need the time.
+  std::vector<Bar> bars =
+      track.bars(scale_.window(), layer == Layer::kDimmed ? 2 * cell_ns_ : cell_ns_);
   if (bars.empty()) return;
   if (layer == Layer::kPlain) mark_standouts(bars);
   priorities_.assign(line_.width(), -1);
