@@ -8,6 +8,11 @@
 #include <cuda_runtime.h>
 #include <math.h>
 
+// A keyword only to nvcc. The standard library uses the word as an attribute, so it comes first.
+#include <memory>
+#include <string>
+#define __noinline__
+
 // cuda_runtime.h defines it away, but these variables must outlive their block.
 #undef __shared__
 #define __shared__ static
