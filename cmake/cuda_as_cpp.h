@@ -4,6 +4,7 @@
 // Nothing is ever compiled with this header.
 
 #define __launch_bounds__(...)
+#define CONFIGURED(kernel, ...) (use_configuration(__VA_ARGS__), (kernel))
 
 #include <cuda_runtime.h>
 #include <math.h>
@@ -21,6 +22,9 @@ extern const uint3 threadIdx;
 extern const uint3 blockIdx;
 extern const dim3 blockDim;
 extern const dim3 gridDim;
+
+template <typename... Values>
+void use_configuration(Values... values);
 
 void __syncthreads();
 void __nanosleep(unsigned ns);

@@ -17,7 +17,7 @@ using Attributes = const nvtxEventAttributes_t*;
 std::string utf8_of(const wchar_t* wide) {
   std::string text;
   for (; wide != nullptr && *wide != 0; ++wide) {
-    const auto raw = static_cast<uint32_t>(*wide);
+    const auto raw = std::bit_cast<uint32_t>(*wide);
     const uint32_t code = raw > 0x10ffff ? 0xfffd : raw;
     const int extra_bytes = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
     const uint32_t lead = extra_bytes == 0 ? 0 : 0xff80 >> extra_bytes;

@@ -100,7 +100,7 @@ class DynamicTables {
 
 const link_map* object_of(void* library) {
   link_map* object = nullptr;
-  return dlinfo(library, RTLD_DI_LINKMAP, &object) == 0 ? object : nullptr;
+  return dlinfo(library, RTLD_DI_LINKMAP, static_cast<void*>(&object)) == 0 ? object : nullptr;
 }
 
 struct Rebinding {

@@ -78,7 +78,8 @@ void SpoolWriter::enqueue(std::string records) {
   const auto bytes = static_cast<int64_t>(records.size());
   tasks_.push_back({std::move(records)});
   segment_bytes_ += bytes + static_cast<int64_t>(sizeof(spool::ChunkHeader));
-  if ((unwritten_bytes_ += bytes) >= kBytesWorthWakingFor) work_arrived_.notify_one();
+  unwritten_bytes_ += bytes;
+  if (unwritten_bytes_ >= kBytesWorthWakingFor) work_arrived_.notify_one();
 }
 
 void SpoolWriter::note_drops() {

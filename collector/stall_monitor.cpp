@@ -100,7 +100,9 @@ void StallMonitor::enter_sync() {
 }
 
 void StallMonitor::leave_sync(bool keep) {
-  if (sync_depth == 0 || --sync_depth > 0 || !keep) return;
+  if (sync_depth == 0) return;
+  --sync_depth;
+  if (sync_depth > 0 || !keep) return;
   if (job::now_ns() - sync_start.time_ns < kShortestLongWait) return;
   Wait wait{sync_start, Usage::of_this_thread(), current_thread_id()};
   if (with_stacks_) wait.stack = capture_stack();

@@ -3,7 +3,7 @@
 namespace stepscope::runtime {
 namespace {
 
-__device__ __noinline__ float exp_in_double(float value, float shift) {
+__device__ __attribute__((noinline)) float exp_in_double(float value, float shift) {
   return static_cast<float>(exp(static_cast<double>(value) - shift));
 }
 

@@ -4,6 +4,7 @@ usage: tidy.py CLANG_TIDY BUILD_FOLDER FOLDER...
 """
 
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -13,12 +14,25 @@ from pathlib import Path
 from tidy_units import ROOT, Unit, batches_of, units_of_build
 
 
+def as_cpp(source: Path, scratch: Path) -> Path:
+    """C++ has no kernel<<<grid, block>>>(), so a copy calls CONFIGURED(kernel, grid, block)()."""
+    text, launches = re.subn(r"(\w+)<<<(.*?)>>>", r"CONFIGURED(\1, \2)", source.read_text())
+    if source.suffix != ".cu" or launches == 0:
+        return source
+    copy = scratch / source.relative_to(ROOT)
+    copy.parent.mkdir(parents=True, exist_ok=True)
+    copy.write_text(re.sub(r'#include "(\w+\.h)"', rf'#include "{source.parent}/\1"', text))
+    return copy
+
+
 def findings_in(clang_tidy: str, units: list[Unit]) -> str:
     sources = dict.fromkeys(source for unit in units for source in unit.sources)
     includes = dict.fromkeys(f"-I{folder}" for unit in units for folder in unit.include_folders)
     with tempfile.TemporaryDirectory() as folder:
         joined = Path(folder) / "joined.cpp"
-        joined.write_text("".join(f'#include "{source}"\n' for source in sources))
+        joined.write_text(
+            "".join(f'#include "{as_cpp(source, Path(folder))}"\n' for source in sources)
+        )
         options = ["--quiet", f"--config-file={ROOT / '.clang-tidy'}"]
         command = [clang_tidy, *options, str(joined), "--", *includes, *units[0].flags]
         result = subprocess.run(command, capture_output=True, text=True, check=False)

@@ -35,7 +35,7 @@ class RecordCursor {
   std::pair<Record, std::string_view> read() const {
     if (body_.size() < sizeof(Record)) throw MalformedRecord();
     Record record;
-    std::memcpy(&record, body_.data(), sizeof record);
+    body_.copy(reinterpret_cast<char*>(&record), sizeof record);
     return {record, body_.substr(sizeof record)};
   }
 

@@ -45,7 +45,7 @@ int main(int count, char** words) {
   cudaStream_t stream = nullptr;
   cudaStreamCreate(&stream);
   const bool in_graph = count > 1 && std::string_view(words[1]) == "graph";
-  const cudaGraphExec_t graph = in_graph ? capture_batch(stream) : nullptr;
+  cudaGraphExec_t graph = in_graph ? capture_batch(stream) : nullptr;
   for (int letter = 0; (letter = std::getchar()) != EOF && letter != 'q';) {
     if (letter != '\n') continue;
     const double launch_ns = time_round_ns(stream, graph);

@@ -74,7 +74,7 @@ class Bench:
         # Switching comes just before a window, and its last flush up to 100 ms after.
         margin_ns = 150_000_000
         near: list[list[int]] = [[] for _ in gaps[1:]]
-        far = []
+        far: list[int] = []
         for start_ns, end_ns in pairwise(end_ns - origin_ns for end_ns in ends_ns[3:]):
             touched = [
                 rounds

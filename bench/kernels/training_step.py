@@ -30,7 +30,7 @@ def layer_norm(norm: nn.LayerNorm, x: Tensor) -> Tensor:
     return norm(x).to(torch.bfloat16)
 
 
-class Embeddings(nn.Module):  # type: ignore[misc]
+class Embeddings(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.words = nn.Embedding(PADDED_VOCABULARY, HIDDEN)
@@ -43,7 +43,7 @@ class Embeddings(nn.Module):  # type: ignore[misc]
         return functional.dropout(layer_norm(self.norm, total), DROPOUT)
 
 
-class Layer(nn.Module):  # type: ignore[misc]
+class Layer(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.qkv = nn.Linear(HIDDEN, 3 * HIDDEN)
@@ -63,7 +63,7 @@ class Layer(nn.Module):  # type: ignore[misc]
         return layer_norm(self.output_norm, x + functional.dropout(branch, DROPOUT))
 
 
-class Head(nn.Module):  # type: ignore[misc]
+class Head(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.transform = nn.Linear(HIDDEN, HIDDEN)

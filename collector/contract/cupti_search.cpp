@@ -147,7 +147,8 @@ CuptiLibrary open_cupti() {
   library.handle = find_cupti(library.problem);
   if (library.handle == nullptr) return library;
   link_map* object = nullptr;
-  if (dlinfo(library.handle, RTLD_DI_LINKMAP, &object) == 0) library.path = object->l_name;
+  if (dlinfo(library.handle, RTLD_DI_LINKMAP, static_cast<void*>(&object)) == 0)
+    library.path = object->l_name;
 
   const auto get_version =
       reinterpret_cast<int (*)(uint32_t*)>(dlsym(library.handle, "cuptiGetVersion"));

@@ -29,7 +29,8 @@ std::optional<Number> whole_text_as(std::string_view text) {
 int64_t read_scaled(const Environment& environment, const char* name, double scale) {
   if (environment[name].empty()) return 0;
   const auto value = whole_text_as<double>(environment[name]);
-  if (!value || !(*value >= 0 && *value <= 1e9)) refuse(environment, name, "from 0 to 1e9");
+  if (!value || std::isnan(*value) || *value < 0 || *value > 1e9)
+    refuse(environment, name, "from 0 to 1e9");
   return static_cast<int64_t>(std::ceil(*value * scale));
 }
 

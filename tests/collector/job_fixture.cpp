@@ -96,12 +96,14 @@ std::vector<std::string> JobTest::quality_ids() const {
 
 std::vector<std::string> JobTest::range_names() const {
   std::vector<std::string> names;
+  names.reserve(trace.ranges.size());
   for (const Range& range : trace.ranges) names.emplace_back(trace.strings[range.name]);
   return names;
 }
 
 std::vector<std::string> JobTest::gap_reasons() const {
   std::vector<std::string> reasons;
+  reasons.reserve(trace.gaps.size());
   for (const Gap& gap : trace.gaps) reasons.emplace_back(trace.strings[gap.reason]);
   return reasons;
 }

@@ -25,7 +25,7 @@ inline void PrintTo(const Platform& platform, std::ostream* out) {
 // Runs scenarios (see scenario/scenario.cpp) under the real collector, in a folder of its own.
 class JobTest : public testing::Test {
  protected:
-  explicit JobTest(Platform platform = {"scenario_driver", true});
+  explicit JobTest(Platform chosen = {"scenario_driver", true});
 
   // `flags` and `actions` are split at spaces.
   void record(const std::string& actions, const std::string& flags = {});

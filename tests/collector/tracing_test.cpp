@@ -51,6 +51,7 @@ TEST_P(TracingTest, RecordsCopiesMemsetsAndAllocations) {
   record("start transfer:70000");
   load();
   std::vector<Transfer> transfers;
+  transfers.reserve(trace.work.size());
   for (const GpuWork& item : trace.work) transfers.push_back(trace.transfers[item.detail]);
   EXPECT_THAT(transfers,
               ElementsAre(Transfer{70000, CopyDirection::kHostToDevice, HostMemory::kPageable},

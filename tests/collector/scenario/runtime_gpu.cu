@@ -9,11 +9,16 @@ namespace scenario {
 
 __global__ void empty_kernel() {}
 
+__device__ uint64_t gpu_time_ns() {
+  uint64_t now_ns = 0;
+  asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now_ns));
+  return now_ns;
+}
+
 __global__ void hold_kernel(uint64_t ns) {
-  uint64_t start = 0;
-  uint64_t now = 0;
-  asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(start));
-  while (now < start + ns) asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
+  const uint64_t start_ns = gpu_time_ns();
+  while (gpu_time_ns() < start_ns + ns) {
+  }
 }
 
 __global__ void fault_kernel(int* nowhere) {
