@@ -21,6 +21,9 @@ std::mutex start_lock;
 bool start_was_tried = false;
 bool is_forked_child = false;
 
+constexpr const char* kOtherProfiler = "another profiler was using CUPTI";
+constexpr const char* kDiskCap = "the disk cap was reached";
+
 spool::Process describe_process(const job::Environment& environment, int64_t job_start_ns) {
   const job::Rank rank = job::read_rank(environment);
   return {job_start_ns, job::now_ns(), getpid(), rank.rank, rank.world_size};
@@ -176,7 +179,7 @@ void Session::reconsider() {
 const char* Session::reason_to_pause(int64_t now_ns) {
   if (writer_.has_stopped()) return "the spool could not be written";
   if (cuda_usable_ && share_->other_client().wants_activity) {
-    return "another profiler was using CUPTI";
+    return kOtherProfiler;
   }
   if (const char* reason = schedule_.reason_to_pause(now_ns)) return reason;
   // Half of the cap is for the window that is being written, and half for earlier ones.
@@ -186,7 +189,7 @@ const char* Session::reason_to_pause(int64_t now_ns) {
     writer_.start_segment(cap_bytes);
     if (pause_reason_ == nullptr) mark_tracing(now_ns, nullptr);
   }
-  if (cap_bytes > 0 && writer_.segment_bytes() >= cap_bytes) return "the disk cap was reached";
+  if (cap_bytes > 0 && writer_.segment_bytes() >= cap_bytes) return kDiskCap;
   return nullptr;
 }
 
@@ -218,6 +221,16 @@ void Session::reconsider_locked() {
 
 void Session::mark_tracing(int64_t time_ns, const char* reason) {
   writer_.add(spool::Tracing{time_ns}, {reason != nullptr ? reason : ""});
+  // The user asked for every other pause.
+  if (reason == kOtherProfiler) {
+    writer_.add_note("other-profiler",
+                     "Tracing stepped aside for another profiler; the view 'gaps' says when.", 1,
+                     /*records_lost=*/false);
+  } else if (reason == kDiskCap && !options_.discards_old_windows()) {
+    writer_.add_note("disk-cap-reached",
+                     "Tracing stopped at the cap on disk use, and the program ran on.", 1,
+                     /*records_lost=*/false);
+  }
   pause_reason_ = reason;
   recording_ = reason == nullptr;
 }

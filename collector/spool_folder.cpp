@@ -166,6 +166,12 @@ void take_charge(const std::string& folder, int lock, const job::Environment& en
   if (ftruncate(lock, 0) != 0 || pwrite(lock, identity.data(), identity.size(), 0) < 0) {
     throw std::runtime_error(folder + " cannot be written: " + describe_errno(errno));
   }
+  if (force) {
+    const std::string permit = folder + "/" + std::string(job::kReplaceFileName);
+    const int made =
+        open(permit.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOFOLLOW, 0600);
+    if (made >= 0) close(made);
+  }
   if (!start_converter(folder, lock, environment)) {
     warn("the stepscope program cannot be started; any command will finish the recording from ",
          folder);

@@ -41,7 +41,9 @@ class TrackAddCommand : public Command {
     const std::string repository = repository_.empty() ? current_repository_address()
                                                        : checked_repository_address(repository_);
     const RunSummary summary = summarize_for_history(run_, steps_);
-    if (summary.kernels.empty()) throw Error(run_, "has no kernels to track");
+    if (summary.kernels.empty() && !summary.has_steps()) {
+      throw Error(run_, "has no kernels or steps to track");
+    }
     SeriesInfo series = series_of_run(series_, summary);
     series.repository = repository;
     const RunRecord record = record_of(summary, commit);

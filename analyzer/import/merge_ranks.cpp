@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <set>
 
-#include "import/load_run.h"
 #include "import/rank_files.h"
 #include "import/rank_roster.h"
 #include "model/finalize.h"
@@ -159,8 +158,7 @@ Trace merge_rank_traces(const std::filesystem::path& folder, const Progress& pro
   std::vector<std::vector<int64_t>> pids_by_rank;
   for (size_t at = 0; at < files.size(); ++at) {
     try {
-      require_finished(files[at]);
-      Trace rank = load_run(files[at].path, progress_within(progress, at, files.size()));
+      Trace rank = load_rank_trace(files[at], progress_within(progress, at, files.size()));
       if (!roster.admit(files[at].name, rank.capture)) continue;
       if (files.size() == 1) {
         job = std::move(rank);

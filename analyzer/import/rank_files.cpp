@@ -9,6 +9,7 @@
 
 #include "base/error.h"
 #include "base/regex.h"
+#include "import/load_run.h"
 #include "import/unpack.h"
 #include "spool/spool.h"
 
@@ -124,6 +125,15 @@ std::vector<RankFile> list_rank_files(const fs::path& folder, const Progress& pr
   if (paths.empty()) throw Error(folder, "is a folder with no recording, trace or summary in it");
 
   std::multimap<std::string, RankFile> sorted;
+  for (const fs::path& path : std::set(paths)) {
+    if (!is_spool_folder(path)) continue;
+    for (const SpooledRank& live : ranks_being_recorded(path)) {
+      paths.erase(path);
+      paths.erase(live.recording);  // An earlier job's, which this one is to replace.
+      const std::string name = live.recording.lexically_relative(folder);
+      sorted.emplace(natural_key(name), RankFile{path, name, live.rank});
+    }
+  }
   for (const fs::path& path : paths) {
     const bool has_export = path.extension() == ".nsys-rep" &&
                             paths.contains(fs::path(path).replace_extension(".sqlite"));
@@ -136,10 +146,13 @@ std::vector<RankFile> list_rank_files(const fs::path& folder, const Progress& pr
   return files;
 }
 
-void require_finished(const RankFile& file) {
-  if (!is_spool_folder(file.path)) return;
-  throw Error(file.path,
-              "is the spool of a job that still runs, or whose recording's name is taken");
+Trace load_rank_trace(const RankFile& file, const Progress& progress) {
+  if (file.spooled_rank) return read_spool(file.path, progress, *file.spooled_rank);
+  if (is_spool_folder(file.path)) {
+    throw Error(file.path,
+                "is a spool that has no records yet, or whose recording's name is taken");
+  }
+  return load_run(file.path, progress);
 }
 
 std::optional<int64_t> rank_in_name(std::string_view name) {

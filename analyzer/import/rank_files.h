@@ -8,12 +8,14 @@
 #include <vector>
 
 #include "base/progress.h"
+#include "model/trace.h"
 
 namespace stepscope {
 
 struct RankFile {
   std::filesystem::path path;
-  std::string name;  // Within the job's folder.
+  std::string name;                     // Within the job's folder.
+  std::optional<int32_t> spooled_rank;  // If `path` is the spool of a running job.
 };
 
 // Any folder but a collector's spool.
@@ -25,8 +27,7 @@ bool is_rank_folder(const std::filesystem::path& path);
 std::vector<RankFile> list_rank_files(const std::filesystem::path& folder,
                                       const Progress& progress = {});
 
-// Throws Error for a spool that list_rank_files could not finish: it may hold several ranks.
-void require_finished(const RankFile& file);
+Trace load_rank_trace(const RankFile& file, const Progress& progress);
 
 // 3 for "rank3.json", "worker_3/trace.json.gz" and "3.db".
 std::optional<int64_t> rank_in_name(std::string_view name);

@@ -5,7 +5,6 @@
 
 #include "base/error.h"
 #include "base/files.h"
-#include "import/load_run.h"
 #include "import/rank_roster.h"
 #include "ranks/rank_format.h"
 
@@ -98,9 +97,8 @@ RankSummary load_rank(const RankFile& file, const AnalysisOptions& options,
                       FactsByName& known_names, const Progress& progress) {
   RankSummary summary;
   try {
-    require_finished(file);
-    if (!is_rank_summary(file.path)) {
-      summary = summarize_rank(load_run(file.path, progress), options);
+    if (std::filesystem::is_directory(file.path) || !is_rank_summary(file.path)) {
+      summary = summarize_rank(load_rank_trace(file, progress), options);
       summary.file = file.name;
       return summary;
     }

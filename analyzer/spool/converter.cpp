@@ -100,8 +100,9 @@ bool Converter::writes_each_rank() const {
 void Converter::require_room_for(const std::filesystem::path& file) const {
   std::error_code ignored;
   const auto existing = std::filesystem::status(file, ignored);
+  const bool may_replace = replace_ || is_to_be_replaced(file, claim_.folder());
   if (std::filesystem::exists(existing) &&
-      !(replace_ && std::filesystem::is_regular_file(existing))) {
+      !(may_replace && std::filesystem::is_regular_file(existing))) {
     throw Error(file, "exists already, and is left as it is");
   }
 }

@@ -16,8 +16,9 @@ namespace stepscope {
 // Turns a spool folder into recordings, piece by piece, while the job runs or after it.
 class Converter {
  public:
-  // With `replace` off, an output that exists by then is an error. `command` is for the capture;
-  // if it is empty, the first process's command line stands there.
+  // With `replace` off, an output that exists by then is an error, unless the job itself had leave
+  // to replace it. `command` is for the capture; if it is empty, the first process's command line
+  // stands there.
   Converter(const SpoolClaim& claim, bool replace, std::string command = {});
   ~Converter();
 

@@ -170,6 +170,7 @@ RecordResult record_program(const RecordRequest& request) {
 
   identity.start_ns = job::now_ns();  // Finishing an earlier recording may have taken a while.
   const SpoolClaim claim = SpoolClaim::for_new_job(folder, identity);
+  if (request.force) claim.allow_replacing();
   // For ranks on other nodes, which convert their own records.
   environment.set(job::kOutputVariable, std::filesystem::absolute(request.output).string());
   if (request.force) environment.set(job::kForceVariable, "1");

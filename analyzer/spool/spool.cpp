@@ -1,6 +1,8 @@
 #include "spool/spool.h"
 
 #include <charconv>
+#include <map>
+#include <set>
 
 #include "base/error.h"
 #include "contract/job.h"
@@ -9,6 +11,11 @@
 
 namespace stepscope {
 namespace {
+
+bool awaits(const std::filesystem::path& recording, const std::filesystem::path& spool) {
+  std::error_code ignored;
+  return !std::filesystem::exists(recording, ignored) || is_to_be_replaced(recording, spool);
+}
 
 void finish_unless_running(const std::filesystem::path& spool, const Progress& progress) {
   while (is_spool_folder(spool)) {
@@ -51,7 +58,8 @@ void finish_spools_beside(const std::filesystem::path& recording, const Progress
     int32_t rank = 0;
     if (at >= name.size()) continue;
     std::from_chars(name.data() + at, name.data() + name.size(), rank);
-    if (job::with_rank(pattern, rank) == name) try_finishing(spool, progress);
+    if (job::with_rank(pattern, rank) == name && awaits(recording, spool))
+      try_finishing(spool, progress);
   }
 }
 
@@ -69,12 +77,15 @@ bool is_spool_folder(const std::filesystem::path& path) {
           !spool_files_in(folder).empty());
 }
 
-Trace read_spool(const std::filesystem::path& path, const Progress& progress) {
+Trace read_spool(const std::filesystem::path& path, const Progress& progress, int32_t only_rank) {
   std::error_code failure;
   if (!std::filesystem::exists(path, failure)) throw Error(path, "does not exist");
   Trace trace;
   trace.capture.tool = "stepscope";
-  JobReader reader(path, [&](int32_t) -> Trace& { return trace; });
+  std::map<int32_t, Trace> others;
+  JobReader reader(path, [&](int32_t rank) -> Trace& {
+    return only_rank < 0 || rank == only_rank ? trace : others[rank];
+  });
   while (reader.read_some()) report_progress(progress, "Reading", reader.fraction_read());
   reader.finish();
   finalize(trace);
@@ -83,15 +94,31 @@ Trace read_spool(const std::filesystem::path& path, const Progress& progress) {
 
 std::filesystem::path finish_interrupted_recording(const std::filesystem::path& recording,
                                                    const Progress& progress) {
-  std::error_code ignored;
-  if (std::filesystem::exists(recording, ignored)) return recording;
   const std::filesystem::path spool = spool_folder_of(recording);
   if (!is_spool_folder(spool)) {
     finish_spools_beside(recording, progress);
     return recording;
   }
-  finish_unless_running(spool, progress);
-  return std::filesystem::exists(recording, ignored) || !is_spool_folder(spool) ? recording : spool;
+  if (awaits(recording, spool)) finish_unless_running(spool, progress);
+  return is_spool_folder(spool) && awaits(recording, spool) ? spool : recording;
+}
+
+std::vector<SpooledRank> ranks_being_recorded(const std::filesystem::path& spool) {
+  std::set<int32_t> ranks;
+  Trace ignored;
+  JobReader(spool, [&](int32_t rank) -> Trace& {
+    ranks.insert(rank);
+    return ignored;
+  }).read_some();
+  const std::string pattern = job::output_for(spool);
+  if (!job::has_rank_placeholder(pattern)) ranks = {-1};
+  if (ranks.size() > 1) ranks.erase(-1);  // A launcher.
+  std::vector<SpooledRank> found;
+  for (const int32_t rank : ranks) {
+    const std::filesystem::path recording = job::with_rank(pattern, rank);
+    if (awaits(recording, spool)) found.push_back({recording, rank});
+  }
+  return found;
 }
 
 void finish_interrupted_recordings_in(const std::filesystem::path& folder,

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <string_view>
+#include <vector>
 
 #include "base/progress.h"
 #include "model/trace.h"
@@ -18,11 +19,19 @@ bool is_spool_folder(const std::filesystem::path& path);
 
 // Reads a spool folder or one of its files, as far as it is written, and changes nothing.
 // Returns a finalized trace. Throws Error for a foreign file or a newer format.
-Trace read_spool(const std::filesystem::path& path, const Progress& progress = {});
+Trace read_spool(const std::filesystem::path& path, const Progress& progress = {},
+                 int32_t only_rank = -1);
 
-// Call this before opening `recording`. If only its spool exists, because the job or `record` was
-// killed, this finishes the recording. Returns what to read: `recording`, or the spool folder
-// while the job is still running.
+struct SpooledRank {
+  std::filesystem::path recording;  // What it is to become.
+  int32_t rank = -1;                // -1 for all of the spool.
+};
+
+std::vector<SpooledRank> ranks_being_recorded(const std::filesystem::path& spool);
+
+// Call this before opening `recording`. If a spool is still to become it, because the job or
+// `record` was killed, this finishes the recording. Returns what to read: `recording`, or the spool
+// folder while the job is still running.
 std::filesystem::path finish_interrupted_recording(const std::filesystem::path& recording,
                                                    const Progress& progress = {});
 

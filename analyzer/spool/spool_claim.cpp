@@ -111,6 +111,11 @@ std::filesystem::path SpoolClaim::output_pattern() const {
   return job::output_for(folder_);
 }
 
+void SpoolClaim::allow_replacing() const {
+  const std::filesystem::path permit = folder_ / job::kReplaceFileName;
+  const Descriptor made(open(permit.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600));
+}
+
 void SpoolClaim::show_life() const {
   if (job::now_ns() - showed_life_at_ns_ < kSignOfLifePeriodNs) return;
   showed_life_at_ns_ = job::now_ns();
@@ -134,11 +139,18 @@ void SpoolClaim::remove_folder() const {
     if (suffix == job::kSpoolSuffix || suffix == kDraftSuffix)
       std::filesystem::remove(entry.path(), ignored);
   }
+  std::filesystem::remove(folder_ / job::kReplaceFileName, ignored);
   std::filesystem::remove(folder_ / job::kLockFileName, ignored);
   for (int attempt = 0; attempt < 3 && std::filesystem::exists(folder_, ignored); ++attempt) {
     release_leavers();
     std::filesystem::remove(folder_, ignored);
   }
+}
+
+bool is_to_be_replaced(const std::filesystem::path& file, const std::filesystem::path& folder) {
+  std::error_code failure;
+  const auto allowed_at = std::filesystem::last_write_time(folder / job::kReplaceFileName, failure);
+  return !failure && std::filesystem::last_write_time(file, failure) <= allowed_at;
 }
 
 bool first_process_is_running(const std::filesystem::path& folder) {

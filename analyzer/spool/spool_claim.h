@@ -28,6 +28,8 @@ class SpoolClaim {
   const std::filesystem::path& folder() const { return folder_; }
   std::filesystem::path output_pattern() const;
 
+  void allow_replacing() const;
+
   // Shows other hosts, which may not see our lock, that the job lives. Cheap enough for every poll.
   void show_life() const;
 
@@ -44,6 +46,9 @@ class SpoolClaim {
   Descriptor lock_;
   mutable int64_t showed_life_at_ns_ = 0;
 };
+
+// Whether the job was started with leave to replace this file, and the file is still that one.
+bool is_to_be_replaced(const std::filesystem::path& file, const std::filesystem::path& folder);
 
 // Whether the job's first process may yet start others: it lives, and has not begun to leave.
 // A job on another host counts as running while its folder keeps changing.

@@ -77,6 +77,15 @@ void label_partial(const Trace& trace, std::span<Step> steps, std::span<const St
       steps[step].phase = StepPhase::kPartial;
     }
   }
+  // A marker that was left open ends with the trace.
+  if (!steps.empty() && trace.quality.has("unclosed-ranges") &&
+      std::ranges::none_of(
+          trace.ranges,
+          [&](const Range& range) { return range.end_ns > steps.back().host_end_ns; }) &&
+      std::ranges::none_of(
+          trace.calls, [&](const Call& call) { return call.end_ns > steps.back().host_end_ns; })) {
+    steps.back().phase = StepPhase::kPartial;
+  }
   // A profiler that stops mid-step closes the marker, which then looks like a short step.
   if (steps.size() < 2) return;
   const Band earlier(signs.first(steps.size() - 1), &StepSigns::kernels);

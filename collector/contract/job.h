@@ -23,6 +23,8 @@ inline constexpr const char* kCollectorFileName = "libstepscope_collector.so";
 // creates a leaving file when it exits, and waits until the converter removes that.
 inline constexpr std::string_view kSpoolSuffix = ".spool";
 inline constexpr std::string_view kLockFileName = "lock";
+// Made when a job starts with leave to replace its output, for whoever finishes its recording.
+inline constexpr std::string_view kReplaceFileName = "replace";
 inline constexpr std::string_view kLeavingPrefix = "leaving-";
 inline constexpr int kConverterLockDescriptor = 3;
 inline constexpr const char* kConverterFlag = "--convert-for-collector";

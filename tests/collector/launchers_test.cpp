@@ -1,5 +1,6 @@
 // `record` under and around torchrun, mpirun and srun.
 
+#include "base/json.h"
 #include "job_fixture.h"
 
 namespace stepscope::test {
@@ -70,6 +71,15 @@ TEST_F(LauncherTest, WhatAKilledNodeLeftIsFinishedOnceItHasFallenSilent) {
   ASSERT_EQ(result.out, "3.db\n") << result.err;
   load("run/3.db");
   EXPECT_EQ(kernel_count(), 40);
+}
+
+TEST_F(LauncherTest, TheRanksOfARunningJobCanBeRead) {
+  shell(R"("$STEPSCOPE" record -o run/%r.db -- sh -c 'for rank in 0 1; do
+             RANK=$rank WORLD_SIZE=2 "$SCENARIO" start launch:1$rank sync; done
+             "$STEPSCOPE" report run --json')");
+  const Json report = Json::parse(result.out);
+  EXPECT_EQ(report["ranks"]["count"], 2);
+  EXPECT_EQ(report["totals"]["kernels"], 21);
 }
 
 TEST_F(LauncherTest, WorksUnderAndAroundOpenMpi) {

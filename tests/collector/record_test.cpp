@@ -166,6 +166,36 @@ TEST_F(RecordTest, TheNextCommandFinishesWhatAKilledRecordLeft) {
   EXPECT_THAT(quality_ids(), IsEmpty());
 }
 
+TEST_F(RecordTest, AKilledJobThatWasToReplaceARecordingStillDoes) {
+  record("start launch:7 sync");
+  shell(
+      R"("$STEPSCOPE" record -f -o run.db -- "$SCENARIO" start launch:40 signal-parent:9 sync | cat
+           "$STEPSCOPE" report run.db)");
+  EXPECT_THAT(files(), ElementsAre("run.db"));
+  load();
+  EXPECT_EQ(kernel_count(), 40);
+}
+
+TEST_F(RecordTest, TheStepInWhichAJobDiesIsPartial) {
+  record(
+      "start repeat:4 push:step launch:5 sync pop end push:step launch:5 sync sleep-ms:1000 "
+      "raise:9");
+  const Json steps = stepscope_json({"report", folder / "run.db"})["steps"]["items"];
+  ASSERT_EQ(steps.size(), 5);
+  EXPECT_EQ(steps[3]["phase"], "steady");
+  EXPECT_EQ(steps[4]["phase"], "partial");
+}
+
+TEST_F(RecordTest, AJobWithStepsButNoKernelsCanBeTracked) {
+  record("repeat:5 push:step sleep-ms:2 pop end");
+  shell(R"(for commit in a b c d; do
+             "$STEPSCOPE" track add history.db run.db --name cpu --commit $commit --branch main || exit
+           done
+           "$STEPSCOPE" dashboard history.db -o site &&
+           "$STEPSCOPE" track check history.db run.db --name cpu --commit e --base-branch main)");
+  EXPECT_EQ(result.status, 0) << result.out << result.err;
+}
+
 TEST_F(RecordTest, ARunningJobCanBeReadButNotRecordedOver) {
   shell(R"("$STEPSCOPE" record -o run.db -- "$SCENARIO" start launch:40 sleep-ms:700 time:up \
              sleep-ms:60000 > out 2>&1 &

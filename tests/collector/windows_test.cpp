@@ -117,6 +117,7 @@ TEST_P(TracingTest, StopsAtTheDiskCap) {
   record("start repeat:100 launch:200 sync sleep-ms:10 end", "--max-disk 0.05");
   load();
   EXPECT_THAT(gap_reasons(), ElementsAre("the disk cap was reached"));
+  EXPECT_THAT(result.err, HasSubstr("stopped at the cap"));
   EXPECT_GT(kernel_count(), 0);
   EXPECT_LT(kernel_count(), 20000);
 }
@@ -157,7 +158,7 @@ TEST_P(TracingTest, MakesWayForAnotherProfilerAndResumes) {
     for (const Range& range : trace.ranges) EXPECT_EQ(kernels_within(range), 100) << rival;
     EXPECT_NEAR(static_cast<double>(trace.work.back().end_ns),
                 static_cast<double>(trace.ranges.back().end_ns), 1e8);
-    EXPECT_THAT(quality_ids(), IsEmpty());
+    EXPECT_THAT(quality_ids(), ElementsAre("other-profiler"));
   }
 }
 
