@@ -87,7 +87,14 @@ bool outer_adds_an_update(const KernelSequence& sequence, const Loop& outer, con
   const size_t inner_turns = inner_anchors_in(inner, outer.turn(outer.typical_turn)).size();
   const bool runs_model_again =
       outer.period > inner_turns * inner.period + block.size() + inner.period / 4;
-  const bool negligible = 200 * block.time_ns < sequence.time_ns(inner.turn(inner.typical_turn));
+  // One kernel that went through every parameter would be longer than any of the model's.
+  const Stretch turn = inner.turn(inner.typical_turn);
+  int64_t longest_ns = 0;
+  for (size_t at = turn.begin; at < turn.end; ++at) {
+    longest_ns = std::max(longest_ns, sequence.time_ns({at, at + 1}));
+  }
+  const bool negligible = 200 * block.time_ns < sequence.time_ns(turn) ||
+                          (block.size() == 1 && block.time_ns <= longest_ns);
   return !scattered && !runs_model_again && !negligible;
 }
 
@@ -120,8 +127,10 @@ bool inner_turn_is_whole_step(const KernelSequence& sequence, const Loop& outer,
   if (inner_hint > outer_hint && names_share_of(outer, inner) >= kMostNames) return true;
 
   if (looks_like_iteration(outer, inner)) return !outer_adds_an_update(sequence, outer, inner);
-  // The outer loop may be nothing but a rare kernel that happened to recur.
-  return outer.signs == 0 && !has_fixed_count(outer, inner) && share_within(outer, inner) >= kFills;
+  // The outer loop may be nothing but a rare kernel that happened to recur, or a request whose
+  // tokens each end in a sync.
+  return (outer.signs == 0 || inner.signs != 0) && !has_fixed_count(outer, inner) &&
+         share_within(outer, inner) >= kFills;
 }
 
 }  // namespace stepscope

@@ -163,6 +163,21 @@ TEST(Inference, StepsThatTheTraceCutsArePartial) {
   EXPECT_EQ(letters, "pssssp");
 }
 
+TEST(Inference, OneKernelThatComesEveryFewStepsIsNoOptimizer) {
+  MadeUpJob job;
+  for (int step = 1; step <= 43; ++step) {
+    job.push("step");
+    job.upload();
+    job.forward();
+    job.backward();
+    job.update();
+    if (step % 10 == 0) job.kernel("logged_norm", 60 * kMicrosecond);
+    job.read_result();
+    job.pop();
+  }
+  expect_marked_steps_inferred(job);
+}
+
 // Any mix of accumulation, evaluation, logging, changing input sizes and a host that runs ahead.
 TEST(Inference, FindsTheStepsOfRandomTrainingJobs) {
   for (unsigned seed = 0; seed < 100; ++seed) {
