@@ -40,6 +40,7 @@ enum class Bound {
   kCommunication,
   kCopies,
   kUnclear,  // Launched work waits for something that the trace does not show.
+  kLatency,  // The usual gaps between kernels outweigh the kernels.
 };
 
 std::string_view name_of(Bound bound);

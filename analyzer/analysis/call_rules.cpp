@@ -201,6 +201,7 @@ void find_many_copies(const Case& run, const CallSample& sample, const CopySums&
 void find_copies(const Case& run, const CallSample& sample, Findings& findings) {
   CopySums all;
   CopySums pageable;
+  CopySums others;
   for (const Step* step : sample.steps) {
     for (const Index work : step->work) {
       const GpuWork& item = run.trace.work[work];
@@ -211,11 +212,16 @@ void find_copies(const Case& run, const CallSample& sample, Findings& findings) 
       const Transfer& transfer = run.trace.transfers[item.detail];
       const bool large = transfer.bytes == kUnknown ? item.duration_ns() >= 10'000
                                                     : transfer.bytes >= kLargeCopyBytes;
-      if (transfer.host_memory == HostMemory::kPageable && large) pageable.add(run, sample, work);
+      (transfer.host_memory == HostMemory::kPageable && large ? pageable : others)
+          .add(run, sample, work);
     }
   }
+  const size_t found_before = findings.size();
   find_pageable_copies(run, sample, pageable, findings);
-  find_many_copies(run, sample, all, findings);
+  // Small copies must not be blamed for the time of the large ones.
+  const bool is_told_apart =
+      findings.size() > found_before && sample.per_step(others.places.count()) >= kHundreds;
+  find_many_copies(run, sample, is_told_apart ? others : all, findings);
 }
 
 void find_allocations(const Case& run, const CallSample& sample, Findings& findings) {

@@ -150,7 +150,8 @@ void find_launch_bound(const Case& run, Findings& findings) {
       std::max(static_cast<double>(overview.gpu.idle_host) - idle_host_in_gaps_ns(run), 0.0);
   const auto busy_ns = static_cast<double>(overview.gpu.busy_ns());
   const double enqueue_share = static_cast<double>(counters.launch_ns) / busy_ns;
-  const bool starves = run.of_wall(late_ns) >= 0.1 || late_ns >= busy_ns;
+  const bool starves =
+      run.of_wall(late_ns) >= 0.1 || (late_ns >= busy_ns && run.of_wall(late_ns) >= 0.02);
   if (!starves && (counters.launches < 1000 || enqueue_share < 0.4)) return;
 
   const std::string enqueuing = fmt::format(

@@ -51,14 +51,19 @@ double observed_ns(const GpuBudget& gpu) {
 
 Bound bound_of(const GpuBudget& gpu, const Counters& counters) {
   constexpr double kLimitingShare = 1.0 / 3;
-  if (gpu.busy_ns() == 0) return Bound::kUnknown;
+  const bool lost_every_kernel =
+      counters.kernels + counters.whole_graphs == 0 && counters.launches > 0;
+  if (gpu.busy_ns() == 0 || lost_every_kernel) return Bound::kUnknown;
   // A GPU takes some microseconds to start queued work. Far longer waits have a hidden cause.
   constexpr int64_t kLongestUsualGapNs = 20'000;
   const int64_t unexplained_ns =
       gpu.idle_queued - kLongestUsualGapNs * (counters.kernels + counters.launches);
   const int64_t worst_ns =
       std::max({gpu.starved_ns(), gpu.communication, gpu.copies, unexplained_ns});
-  if (static_cast<double>(worst_ns) < kLimitingShare * observed_ns(gpu)) return Bound::kGpu;
+  if (static_cast<double>(worst_ns) < kLimitingShare * observed_ns(gpu)) {
+    if (gpu.busy_ns() >= gpu.idle_ns()) return Bound::kGpu;
+    return gpu.starved_ns() > gpu.idle_queued ? Bound::kHost : Bound::kLatency;
+  }
   if (worst_ns == gpu.starved_ns()) return Bound::kHost;
   if (worst_ns == unexplained_ns) return Bound::kUnclear;
   return worst_ns == gpu.communication ? Bound::kCommunication : Bound::kCopies;
@@ -80,6 +85,9 @@ std::string verdict_of(const Overview& overview, std::string_view subject) {
   std::string judgement;
   if (overview.bound == Bound::kHost) {
     judgement = fmt::format("Host-bound: the GPU idles for {}", share(gpu.idle_ns()));
+  } else if (overview.bound == Bound::kLatency) {
+    judgement = fmt::format("Latency-bound: the gaps between short kernels take {}",
+                            share(gpu.idle_queued));
   } else if (overview.bound == Bound::kCommunication) {
     judgement =
         fmt::format("Communication-bound: collectives alone take {}", share(gpu.communication));
@@ -125,9 +133,9 @@ struct TracingCost {
   int64_t per_graph_node_ns;
 };
 
-// Measured on an H200; docs/report.md has the method.
+// From the measurements in docs/collector-cost.md.
 constexpr auto kTracingCosts = std::to_array<TracingCost>(
-    {{"stepscope", 1'400, 1'800}, {"nsys", 1'200, 1'300}, {"kineto", 15'000, 1'800}});
+    {{"stepscope", 2'800, 2'000}, {"nsys", 3'000, 1'900}, {"kineto", 21'000, 2'100}});
 
 std::optional<int64_t> tracing_cost_of(const Trace& trace, const Overview& overview) {
   const auto* cost = std::ranges::find(kTracingCosts, trace.capture.tool, &TracingCost::tool);
@@ -145,8 +153,8 @@ std::optional<int64_t> tracing_cost_of(const Trace& trace, const Overview& overv
 }  // namespace
 
 std::string_view name_of(Bound bound) {
-  constexpr std::array<std::string_view, 6> kNames{"unknown",       "gpu",    "host",
-                                                   "communication", "copies", "unclear"};
+  constexpr std::array<std::string_view, 7> kNames{"unknown", "gpu",     "host",   "communication",
+                                                   "copies",  "unclear", "latency"};
   return kNames[static_cast<size_t>(bound)];
 }
 

@@ -95,6 +95,21 @@ TEST(Budget, JudgesWhatBoundsTheStep) {
               run.kernel("late", 20 * kMs).start_ns += 19 * kMs;
             })["bound"],
             "unclear");
+  const Json storm = report_of(run_steps([](TraceBuilder& run) {
+    for (int launch = 0; launch < 100; ++launch) run.kernel("empty", 10 * kUs).start_ns += 9 * kUs;
+  }))["overview"];
+  EXPECT_EQ(storm["bound"], "latency");
+}
+
+TEST(Budget, GivesNoVerdictIfEveryKernelIsMissing) {
+  Trace trace = run_steps([](TraceBuilder& run) {
+    healthy_work(run);
+    run.copy(CopyDirection::kDeviceToHost, 4, kUs);
+  });
+  std::erase_if(trace.work, [](const GpuWork& item) { return item.is_kernel(); });
+  const Json report = report_of(trace);
+  EXPECT_EQ(report["overview"]["bound"], Json());
+  EXPECT_EQ(report["findings"], Json::array());
 }
 
 void add_random_event(TraceBuilder& run, std::mt19937& random) {

@@ -52,6 +52,10 @@ TEST_P(EachFault, IsFoundAndNamedFirst) {
   const std::vector<std::string> ids = texts_of(faulty["findings"], "id");
   ASSERT_THAT(ids, Contains(fault.finding));
   const size_t place = std::ranges::find(ids, fault.finding) - ids.begin();
+  // At batch 1, findings about the host come first.
+  if (fault.name != "unaligned-vocabulary") {
+    EXPECT_EQ(place, 0);
+  }
   EXPECT_THAT(texts_of(faulty["findings"], "message")[place], ContainsRegex(fault.message));
 
   const Json comparison = stepscope_json({"compare", runs->healthy, runs->faulty});
