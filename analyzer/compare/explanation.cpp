@@ -20,8 +20,9 @@ constexpr double kNotableShareOfStep = 0.02;
 constexpr size_t kMostPartsNamed = 3;
 
 std::string leading_change(const Comparison& comparison, double delta_ns, bool is_aside) {
-  const auto leader = std::ranges::find_if(
-      comparison.changes, [&](const Change& change) { return change.delta_ns * delta_ns > 0; });
+  const auto leader = std::ranges::find_if(comparison.changes, [&](const Change& change) {
+    return !change.is_collective && change.delta_ns * delta_ns > 0;
+  });
   if (leader == comparison.changes.end()) return "";
   const std::string amount = format_signed_duration(leader->delta_ns);
   return is_aside ? fmt::format(" (led by {}, {})", leader->name, amount)
@@ -126,7 +127,13 @@ std::string explain(const Comparison& comparison) {
   if (comparison.sides.base.tool != comparison.sides.candidate.tool) {
     return fmt::format("Step times from different capture tools cannot be compared{}.", rest);
   }
-  if (wall.delta().value_or(0) == 0) return fmt::format("Step time is the same{}.", rest);
+  if (wall.delta().value_or(0) == 0) {
+    return fmt::format("{} is the same{}.",
+                       wall.verdict == Verdict::kSame
+                           ? "Step time"
+                           : "Steps vary widely, but the median step time",
+                       rest);
+  }
   if (wall.difference && !wall.difference->is_clear()) {
     return fmt::format("The change in step time ({}) is within the noise{}.",
                        format_metric_change(wall), rest);

@@ -2,6 +2,7 @@
 
 #include "base/json.h"
 #include "render/compare.h"
+#include "render/report_json_parts.h"
 
 namespace stepscope {
 namespace {
@@ -17,10 +18,6 @@ Json count_json(double count) {
 Json amount_json(MetricUnit unit, std::optional<double> amount) {
   if (!amount) return nullptr;
   return unit == MetricUnit::kCount ? count_json(*amount) : Json(std::llround(*amount));
-}
-
-Json text_or_null(const std::string& text) {
-  return text.empty() ? Json(nullptr) : Json(text);
 }
 
 Json metric_json(const MetricComparison& row) {
@@ -57,7 +54,7 @@ Json group_json(const Group& group) {
   object["repeats"] = group.repeats;
   object["matched"] = group.is_matched();
   object["moved"] = group.moved;
-  object["scope"] = text_or_null(group.scope);
+  object["scope"] = nonempty_or_null(group.scope);
   object["base_names"] = group.names.base;
   object["new_names"] = group.names.candidate;
   return object;
@@ -78,13 +75,13 @@ Json figures_json(const std::optional<KernelFigures>& kernel) {
           {"shared_bytes", or_null(kernel->shared_bytes)},
           {"local_bytes", or_null(kernel->local_bytes)},
           {"occupancy", or_null(kernel->occupancy)},
-          {"occupancy_limit", text_or_null(kernel->occupancy_limit)}};
+          {"occupancy_limit", nonempty_or_null(kernel->occupancy_limit)}};
 }
 
 Json change_json(const Change& change) {
   return {{"name", change.name},
           {"delta_ns", std::llround(change.delta_ns)},
-          {"cause", text_or_null(change.cause)},
+          {"cause", nonempty_or_null(change.cause)},
           {"base_ns", std::llround(change.ns.base)},
           {"new_ns", std::llround(change.ns.candidate)},
           {"margin_ns", amount_json(MetricUnit::kNanoseconds, change.margin_ns)},
@@ -102,8 +99,8 @@ Json side_json(const std::string& name, const SideDescription& side) {
           {"runs", side.runs},
           {"steps", side.steps},
           {"step_source", name_of(side.step_source)},
-          {"tool", text_or_null(side.tool)},
-          {"device", text_or_null(side.device)},
+          {"tool", nonempty_or_null(side.tool)},
+          {"device", nonempty_or_null(side.device)},
           {"own_findings", std::move(findings)}};
 }
 
@@ -132,7 +129,7 @@ Json comparison_json(const Comparison& comparison, const Sides<std::string>& nam
   for (const KernelPair& kernel : comparison.kernels) {
     kernels.push_back({{"name", kernel.name},
                        {"delta_ns", std::llround(kernel.delta_ns())},
-                       {"cause", text_or_null(kernel.cause)},
+                       {"cause", nonempty_or_null(kernel.cause)},
                        {"base", figures_json(kernel.figures.base)},
                        {"new", figures_json(kernel.figures.candidate)}});
   }

@@ -82,8 +82,9 @@ bool has_lost_records(const Trace& trace, const Step& step) {
                              [&](Index call) { return trace.calls[call].work_missing; });
 }
 
-// A loss before the first step compared or after the last does no harm. One among them does, even
-// in a step that was left out, as records are seldom lost alone.
+// A loss before the first step compared or after the last does no harm, unless it takes a quarter
+// of the run. One among them does, even in a step that was left out, as records are seldom lost
+// alone.
 std::string damage_of(const Trace& trace, const Steps& all_steps, const std::vector<size_t>& steps,
                       const RunSummary& summary) {
   size_t damaged = 0;
@@ -96,6 +97,10 @@ std::string damage_of(const Trace& trace, const Steps& all_steps, const std::vec
       damaged += has_lost_records(trace, all_steps.items[index]) ? 1 : 0;
     }
   }
+  const auto damaged_anywhere = static_cast<size_t>(std::ranges::count_if(
+      all_steps.items, [&](const Step& step) { return has_lost_records(trace, step); }));
+  if (damaged_anywhere > std::max<size_t>(2, all_steps.items.size() / 4))
+    damaged = damaged_anywhere;
   if (damaged > 0) {
     return fmt::format("lost records in {}", count_of(static_cast<double>(damaged), "step"));
   }
@@ -139,6 +144,11 @@ RunSummary summarize(const Trace& trace, const Analysis& analysis, const StepOpt
     summary.has_whole_graphs = analysis.totals.whole_graphs > 0;
   } else {
     summarize_metrics(analysis, steps, summary);
+    if (trace.quality.has("copies-without-record")) {  // They are unknown, not gone.
+      using enum Metric;
+      for (const Metric metric : {kCopies, kH2dCopies, kD2hCopies, kH2dBytes, kD2hBytes})
+        summary.metrics.erase(metric);
+    }
     summarize_kernels_per_step(trace, analysis, steps, !options.ignore_markers, summary);
   }
   summary.damage = damage_of(trace, analysis.steps, steps, summary);

@@ -238,6 +238,24 @@ TEST_F(Gate, CannotPassWithRecordsLostAmongTheSteps) {
   expect_gate("inconclusive", {write(dropped), base});
 }
 
+TEST_F(Gate, CannotPassOnTheHalfOfARunThatKeptItsRecords) {
+  ToyJob job = job_with_softmax(1000);
+  const std::string base = write(job);
+  job.more = [](TraceBuilder& builder, int step) {
+    if (step >= 6) builder.trace.work.pop_back();
+  };
+  expect_gate("inconclusive", {base, write(job)});
+}
+
+TEST_F(Gate, DoesNotTakeUnrecordedCopiesForFewer) {
+  ToyJob job = job_with_softmax(1000);
+  job.more = [](TraceBuilder& builder, int) { builder.copy(CopyDirection::kDeviceToHost, 4, 900); };
+  Trace without = job.trace();
+  std::erase_if(without.work, [](const GpuWork& item) { return item.kind == WorkKind::kCopy; });
+  EXPECT_EQ(stepscope_json({"compare", write(job), write(without)})["metrics"]["copies"]["new"],
+            Json());
+}
+
 TEST_F(Gate, DoesNotJudgeStepTimeAcrossTools) {
   Trace other = host_bound(job_with_softmax(1000)).trace();
   other.capture.tool = "kineto";
