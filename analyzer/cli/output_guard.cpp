@@ -33,6 +33,13 @@ void guard_output(const std::filesystem::path& input, const std::filesystem::pat
   if (std::filesystem::equivalent(input, output, ignored)) {
     throw Error(output, "is the input; name another file with -o");
   }
+  for (auto folder = std::filesystem::weakly_canonical(std::filesystem::absolute(output), ignored)
+                         .parent_path();
+       folder.has_relative_path(); folder = folder.parent_path()) {
+    if (std::filesystem::equivalent(input, folder, ignored)) {
+      throw Error(output, "lies in the input folder; name another place with -o");
+    }
+  }
   const PendingFile writable(output);
   if (!force && is_original_database(output)) {
     throw Error(output, "holds a recording or another database; add --force to replace it");

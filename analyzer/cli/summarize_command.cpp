@@ -105,6 +105,7 @@ class SummarizeCommand : public Command {
       ++written;
     }
     if (failed == files.size()) throw Error("none of the files can be read");
+    if (!is_one_file && share.index == 0) warn_of_other_summaries(files);
     print_diagnostic(fmt::format(
         "wrote {} to {}{}", count_of(static_cast<double>(written), "summary", "summaries"), output_,
         share.count > 1 ? fmt::format(" (share {}/{})", share.index, share.count) : ""));
@@ -139,6 +140,19 @@ class SummarizeCommand : public Command {
                   "has the name of another input; summarize each job into its own folder");
     }
     return files;
+  }
+
+  // One that an earlier job left would stand in for a rank that is missing now.
+  void warn_of_other_summaries(const std::vector<RankFile>& files) const {
+    std::set<std::string> others;
+    for (const fs::directory_entry& entry : fs::directory_iterator(output_)) {
+      if (entry.path().extension() == kRankSummarySuffix) others.insert(entry.path().filename());
+    }
+    for (const RankFile& file : files) others.erase(summary_name_of(file));
+    if (others.empty()) return;
+    print_diagnostic(fmt::format(
+        "{} also holds {} of other files, such as {}, which will count as ranks", output_,
+        count_of(static_cast<double>(others.size()), "summary", "summaries"), *others.begin()));
   }
 
   void make_output_folder() const {

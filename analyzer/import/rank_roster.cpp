@@ -91,7 +91,7 @@ std::vector<int64_t> RankRoster::missing_ranks() const {
   // With no size stated, a few holes are missing ranks, but sparse numbers are no ranks at all.
   if (end == 0 && !present.empty() &&
       *present.rbegin() - *present.begin() < 2 * std::ssize(present)) {
-    first = *present.begin();
+    first = *present.rbegin() < 2 * std::ssize(present) ? 0 : *present.begin();
     end = *present.rbegin();
   }
   for (int64_t rank = first; rank < end; ++rank) expected.insert(rank);

@@ -17,7 +17,7 @@ std::string job_source_line(const Job& job) {
   const int64_t expected = ranks + std::ssize(job.missing_ranks);
   std::vector<std::string> parts;
   if (expected == 1) {
-    parts.push_back("the summary of " + job.typical.file);
+    parts.push_back(job.typical.file);
   } else {
     parts.push_back((ranks < expected ? format_count(static_cast<double>(ranks)) + " of " : "") +
                     count_of(static_cast<double>(expected), "rank"));

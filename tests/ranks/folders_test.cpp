@@ -123,6 +123,25 @@ TEST_F(Ranks, MissingAndDamagedRanksAreNamedAndTheRestReported) {
   EXPECT_EQ(run_stepscope({"compare", folder / "whole", run, "--gate"}).status, 3);
 }
 
+TEST_F(Ranks, RankZeroIsMissedEvenIfNoFileStatesTheWorldSize) {
+  const SimulatedJob job;
+  fs::create_directories(run);
+  for (int rank = 1; rank <= 3; ++rank) {
+    Trace trace = job.trace_of(rank);
+    trace.capture.world_size.reset();
+    write_recording(trace, run / (std::to_string(rank) + ".db"));
+  }
+  EXPECT_THAT(texts_of(report()["quality"], "message"), ElementsAre(HasSubstr("rank 0")));
+}
+
+TEST_F(Ranks, NoCommandWritesIntoTheFolderThatItReads) {
+  SimulatedJob().write(run);
+  for (const char* command : {"import", "export"}) {
+    expect_refusal(run_stepscope({command, run, "-o", run / "1.db", "--force"}), {"input folder"});
+  }
+  EXPECT_EQ(report()["ranks"]["missing"], Json::array());
+}
+
 TEST_F(Ranks, ARankThatLostItsCollectivesIsNotBlamed) {
   const SimulatedJob job;
   job.write(run);

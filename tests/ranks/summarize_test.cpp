@@ -65,6 +65,12 @@ TEST_F(Summarize, SrunSharesTheFilesButABatchScriptTakesThemAll) {
   EXPECT_EQ(files_in(summarized("sbatch", {"SLURM_PROCID=0", "SLURM_NTASKS=3"})).size(), 5);
 }
 
+TEST_F(Summarize, WarnsOfASummaryThatAnEarlierJobLeft) {
+  const fs::path summaries = summarized("small");
+  fs::remove(run / "3.db");
+  EXPECT_THAT(run_stepscope({"summarize", run, "-o", summaries}).err, HasSubstr("3.db.summary"));
+}
+
 TEST_F(Summarize, OneSummaryStandsForOneRun) {
   const fs::path summary = folder / "one.summary";
   ASSERT_EQ(run_stepscope({"summarize", run / "0.db", "-o", summary}).status, 0);
