@@ -86,6 +86,10 @@ int parse_and_run(std::vector<std::string> words) {
   CLI::App root;
   root.set_version_flag("--version", "stepscope " + std::string(version()));
   const std::vector<DeclaredCommand> commands = declare_commands(root);
+  if (!words.empty() && words.front() == "help") {
+    words.erase(words.begin());
+    words.emplace_back("--help");
+  }
   try {
     std::ranges::reverse(words);  // CLI11 takes them from the back.
     root.parse(words);

@@ -167,6 +167,15 @@ std::optional<int64_t> numeric_time_seconds(double number) {
 
 std::optional<int64_t> parse_time(std::string_view text, DateOrder order) {
   const std::string lower = ascii_lowercase(trim_cell(text));
+  // 202401051430 is a date and a time, rather than milliseconds in 1976.
+  if ((lower.size() == 12 || lower.size() == 14) && lower.starts_with("20") &&
+      lower.find_first_not_of(kDecimalDigits) == std::string::npos) {
+    const std::string seconds = lower.size() == 14 ? lower.substr(12) : "00";
+    return parse_time(
+        fmt::format("{}-{}-{} {}:{}:{}", lower.substr(0, 4), lower.substr(4, 2), lower.substr(6, 2),
+                    lower.substr(8, 2), lower.substr(10, 2), seconds),
+        order);
+  }
   std::string plain = lower;
   std::ranges::replace(plain, ',', '.');
   double number = 0;

@@ -39,7 +39,9 @@ void enable_calls(const CallTable& calls, CUptiResult (*enable)(CUpti_CallbackId
 
 }  // namespace
 
-extern "C" [[gnu::visibility("default")]] int InitializeInjection() {
+extern "C" {
+
+[[gnu::visibility("default")]] int InitializeInjection() {
   const Cupti cupti;
   require_success(cupti.api.register_callbacks(lend_fresh_buffer, discard_buffer) == CUPTI_SUCCESS);
   enable_calls(cupti.runtime_calls, cupti.api.enable_runtime_call);
@@ -51,3 +53,5 @@ extern "C" [[gnu::visibility("default")]] int InitializeInjection() {
   }
   return 1;
 }
+
+}  // extern "C"

@@ -9,6 +9,7 @@
 #include <optional>
 
 #include "base/error.h"
+#include "base/escape.h"
 #include "base/files.h"
 #include "runtime_shim/inputs/npy.h"
 #include "runtime_shim/inputs/npz.h"
@@ -101,6 +102,15 @@ std::vector<std::vector<Token>> read_named(const std::filesystem::path& file) {
     for (const auto& member : members) names.push_back(member.first);
     throw Error(file,
                 fmt::format("it has no array named input_ids, only: {}", fmt::join(names, ", ")));
+  }
+  for (const auto& member : members) {
+    const std::string& name = member.first;
+    const auto has_name = [&](const std::optional<NpyArray>& array) {
+      return array && array->name() == name;
+    };
+    if (name == "labels" || std::ranges::any_of(arrays, has_name)) continue;  // We make our own.
+    fmt::print(stderr, "stepscope-train: {}\n",
+               terminal_text(fmt::format("{}: ignoring the array {}", file.string(), name)));
   }
   return sequences_of(arrays, file);
 }

@@ -26,10 +26,10 @@ TEST_F(TrackedHistory, ReadsAFileHoweverItWasSaved) {
       "Nightly r\xE9sults, by commit\n\n,value,Date,SHA\n,\"1,234.5\",1/2/2024,a\n,7,1/13/2024,b\n",
       "commit\ttime\tvalue (ms)\rb\t13 Jan 2024\t7\ra\tJanuary 2nd, 2024\t1.2345E+03\r",
       "# made by hand\ncommit | time | value\n |  | ms\na | 45293 | 1234.5\nb | 45304 | 7\n",
-      "\"commit\", \"time\", \"value\"\n\"a\", \"1704153600\", \"1234.5 ms\"\nb, 1705104000000, 7 "
-      "ms\n",
-      "commit,date,time,value\na,2024/01/02,00:00,1234.5\nx,2024/01/03,00:00,n/a\nb,2024/01/"
-      "13,12:00 AM,7\nTotal,,,1241.5\n",
+      ("\"commit\", \"time\", \"value\"\n\"a\", \"1704153600\", \"1234.5 ms\"\n"
+       "b, 1705104000000, 7 ms\n"),
+      ("commit,date,time,value\na,2024/01/02,00:00,1234.5\nx,2024/01/03,00:00,n/a\n"
+       "b,2024/01/13,12:00 AM,7\nTotal,,,1241.5\n"),
   };
   for (const std::string& form : forms) {
     write_file(folder / "form.csv", form);
@@ -49,9 +49,10 @@ TEST(Dates, EachSpellingGivesTheSameInstant) {
         "2023-11-14 17:13:20 -0500", "Tue Nov 14 23:13:20 2023 +0100",
         "Tue Nov 14 22:13:20 UTC 2023", "Tue, 14 Nov 2023 22:13:20 GMT", "11/14/2023 10:13:20 PM",
         "14-Nov-23 14:13:20 PST", "20231114T221320Z", "1700000000", "1700000000123456789",
-        "45244,9259259"}) {
+        "45244,9259259", "20231114221320"}) {
     EXPECT_EQ(parse_time(text, DateOrder::kMonthFirst), 1'700'000'000) << text;
   }
+  EXPECT_EQ(parse_time("202311142213", DateOrder::kMonthFirst), 1'699'999'980);
   for (const char* text : {"", ":", "yesterday", "2023-02-30", "2023-11-14 25:00", "17", "1e999",
                            "2023-11-14 10:00 CST"}) {
     EXPECT_EQ(parse_time(text, DateOrder::kMonthFirst), std::nullopt) << text;
