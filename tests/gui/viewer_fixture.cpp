@@ -9,6 +9,11 @@
 
 #include "store/recording.h"
 
+// Fontconfig leaks a little of its own configuration.
+extern "C" [[gnu::visibility("default")]] const char* __lsan_default_suppressions() {
+  return "leak:libfontconfig";
+}
+
 namespace stepscope::gui {
 namespace {
 
