@@ -51,7 +51,7 @@ def count_clean(clang_tidy: str, batch: list[Unit]) -> int:
     # The joining itself may be at fault, so only what a unit shows on its own counts.
     clean = sum(count_clean(clang_tidy, [unit]) for unit in batch)
     if clean == len(batch):
-        print(f"clang-tidy: these clash only when joined, which costs time:\n{findings[:500]}")
+        print(f"clang-tidy: a clash only when joined costs time: {findings.splitlines()[0]}")
     return clean
 
 

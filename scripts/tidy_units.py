@@ -26,6 +26,8 @@ ANONYMOUS_NAMESPACE = re.compile(r"^namespace \{$.*?^\}  // namespace$", re.MULT
 NOISE = re.compile(
     r"__launch_bounds__\(.*?\)\s*|\[\[.*?\]\]\s*|^(class|struct) \w+;|^using \w+::.*", re.MULTILINE
 )
+# Two definitions of a function may differ in these: an unused parameter is written /*name*/.
+SPACING_AND_COMMENT_MARKS = re.compile(r"\s|/\*|\*/")
 
 Declarations = set[tuple[str, Path]]  # Each name, with the file that declares it.
 
@@ -93,7 +95,7 @@ def declarations_in(file: Path) -> Declarations:
             signature = re.split("[{;]", code[code.index(found[0]) :], maxsplit=1)[0]
             declared.add((found[2], ROOT))
             if file.suffix not in (".h", ".cuh"):
-                declared.add((signature, file))
+                declared.add((SPACING_AND_COMMENT_MARKS.sub("", signature), file))
     return declared
 
 
