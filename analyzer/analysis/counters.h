@@ -92,6 +92,10 @@ inline constexpr auto kCounterFields = std::to_array<CounterField>({
     {&Counters::whole_graph_ns, "whole_graph_ns"},
 });
 
+inline void add_counters(const Counters& more, Counters& sums) {
+  for (const CounterField& field : kCounterFields) sums.*field.value += more.*field.value;
+}
+
 // Of the whole trace, or of a part.
 Counters count_events(const Trace& trace, const KernelCatalog& catalog, const Waits& waits);
 Counters count_events(const Trace& trace, const KernelCatalog& catalog, const Waits& waits,

@@ -87,8 +87,7 @@ void find_casts(const Case& run, Findings& findings) {
   if (changes_image_layout(run.trace.strings[run.kind_of(*casts[0]).name])) {
     finding.remedy =
         "Keep images and weights in NHWC, as the convolutions want them: in PyTorch, move the "
-        "model "
-        "and its input with .to(memory_format=torch.channels_last).";
+        "model and its input with .to(memory_format=torch.channels_last).";
   }
   run.point_at_kernel(finding, casts[0]->example);
   findings.push_back(std::move(finding));

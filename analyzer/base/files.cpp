@@ -3,6 +3,7 @@
 #include <array>
 #include <cerrno>
 #include <cstdio>
+#include <fstream>
 #include <memory>
 
 #include "base/error.h"
@@ -29,6 +30,16 @@ std::string read_file(const std::filesystem::path& path, uint64_t limit_bytes) {
   }
   if (std::ferror(file.get()) != 0) throw Error(path, "cannot be read: " + errno_text(errno));
   return content;
+}
+
+std::string first_bytes_of(const std::filesystem::path& file, size_t count) {
+  std::error_code ignored;
+  if (!std::filesystem::is_regular_file(file, ignored)) return "";
+  std::string head(count, '\0');
+  std::ifstream stream(file, std::ios::binary);
+  stream.read(head.data(), static_cast<std::streamsize>(count));
+  head.resize(stream.gcount());
+  return head;
 }
 
 void write_file(const std::filesystem::path& path, std::string_view content) {

@@ -10,6 +10,9 @@ namespace stepscope {
 // The whole of a small file. Throws Error if it cannot be read or is longer than `limit_bytes`.
 std::string read_file(const std::filesystem::path& path, uint64_t limit_bytes = 256 << 20);
 
+// Empty if the file cannot be read, and for a pipe, whose bytes can be read only once.
+std::string first_bytes_of(const std::filesystem::path& file, size_t count);
+
 // Replaces the file, whole or not at all. Throws Error.
 void write_file(const std::filesystem::path& path, std::string_view content);
 

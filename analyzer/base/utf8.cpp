@@ -1,6 +1,8 @@
 #include "base/utf8.h"
 
 #include <algorithm>
+#include <cctype>
+#include <cstdint>
 
 namespace stepscope {
 namespace {
@@ -56,6 +58,12 @@ std::string ellipsize(std::string_view text, size_t columns) {
     while (end < text.size() && is_continuation_byte(text[end])) ++end;
   }
   return std::string(text.substr(0, end)) + "…";
+}
+
+std::string ascii_lowercase(std::string_view text) {
+  std::string lower(text);
+  for (char& letter : lower) letter = static_cast<char>(std::tolower(static_cast<uint8_t>(letter)));
+  return lower;
 }
 
 }  // namespace stepscope

@@ -19,4 +19,6 @@ size_t display_width(std::string_view text);
 // Cuts the text to `columns`, ending in "…" if anything is left out.
 std::string ellipsize(std::string_view text, size_t columns);
 
+std::string ascii_lowercase(std::string_view text);
+
 }  // namespace stepscope

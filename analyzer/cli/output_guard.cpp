@@ -1,8 +1,7 @@
 #include "cli/output_guard.h"
 
-#include <fstream>
-
 #include "base/error.h"
+#include "base/files.h"
 #include "base/sqlite.h"
 #include "base/temporary.h"
 #include "store/recording.h"
@@ -12,9 +11,7 @@ namespace {
 
 bool is_original_database(const std::filesystem::path& file) {
   constexpr std::string_view kSignature = "SQLite format 3";
-  std::string head(kSignature.size(), '\0');
-  std::ifstream(file, std::ios::binary).read(head.data(), kSignature.size());
-  if (head != kSignature) return false;
+  if (first_bytes_of(file, kSignature.size()) != kSignature) return false;
   try {
     const Database database(file, Database::Mode::kImmutable);
     return !is_recording(database) ||

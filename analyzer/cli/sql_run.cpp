@@ -1,7 +1,6 @@
 #include "cli/sql_run.h"
 
-#include <fstream>
-
+#include "base/files.h"
 #include "cli/console.h"
 #include "cli/run_input.h"
 #include "store/recording.h"
@@ -10,11 +9,7 @@ namespace stepscope {
 namespace {
 
 bool is_plain_recording(const std::filesystem::path& file) {
-  std::error_code ignored;
-  if (!std::filesystem::is_regular_file(file, ignored)) return false;
-  std::string head(16, '\0');
-  std::ifstream(file, std::ios::binary).read(head.data(), std::ssize(head));
-  return head.starts_with("SQLite format 3") &&
+  return first_bytes_of(file, 16).starts_with("SQLite format 3") &&
          is_recording(Database(file, Database::Mode::kImmutable));
 }
 

@@ -6,6 +6,7 @@
 #include <map>
 #include <set>
 
+#include "base/utf8.h"
 #include "history/csv_table.h"
 
 namespace stepscope {

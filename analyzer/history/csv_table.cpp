@@ -3,7 +3,6 @@
 #include <iconv.h>
 
 #include <algorithm>
-#include <cctype>
 
 #include "base/error.h"
 #include "base/files.h"
@@ -134,12 +133,6 @@ std::string_view trim_cell(std::string_view text) {
     }
   }
   return text;
-}
-
-std::string ascii_lowercase(std::string_view text) {
-  std::string lower(text);
-  for (char& letter : lower) letter = static_cast<char>(std::tolower(static_cast<uint8_t>(letter)));
-  return lower;
 }
 
 }  // namespace stepscope

@@ -22,6 +22,4 @@ std::vector<CsvRow> split_csv(std::string_view text, char separator, size_t row_
 // Without spaces at either end, no-break spaces included.
 std::string_view trim_cell(std::string_view text);
 
-std::string ascii_lowercase(std::string_view text);
-
 }  // namespace stepscope

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "base/error.h"
+#include "base/utf8.h"
 #include "history/csv_table.h"
 
 namespace stepscope {

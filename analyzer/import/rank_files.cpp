@@ -1,14 +1,14 @@
 #include "import/rank_files.h"
 
 #include <algorithm>
-#include <cctype>
 #include <charconv>
-#include <fstream>
 #include <map>
 #include <set>
 
 #include "base/error.h"
+#include "base/files.h"
 #include "base/regex.h"
+#include "base/utf8.h"
 #include "import/load_run.h"
 #include "import/unpack.h"
 #include "spool/spool.h"
@@ -19,17 +19,6 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::string_view kDigits = "0123456789";
-
-// Empty for a pipe, whose bytes can be read only once.
-std::string first_bytes_of(const fs::path& file, size_t count) {
-  std::error_code ignored;
-  if (!fs::is_regular_file(file, ignored)) return "";
-  std::string head(count, '\0');
-  std::ifstream stream(file, std::ios::binary);
-  stream.read(head.data(), static_cast<std::streamsize>(count));
-  head.resize(stream.gcount());
-  return head;
-}
 
 // The name counts too, so that a rank whose file is empty or garbled is not passed over in silence.
 bool could_be_a_rank(const fs::path& file) {
@@ -156,8 +145,7 @@ Trace load_rank_trace(const RankFile& file, const Progress& progress) {
 }
 
 std::optional<int64_t> rank_in_name(std::string_view name) {
-  std::string lower(name);
-  for (char& letter : lower) letter = static_cast<char>(std::tolower(static_cast<uint8_t>(letter)));
+  const std::string lower = ascii_lowercase(name);
   for (const std::string_view word : {"rank", "worker"}) {
     if (const auto rank = rank_after(word, lower)) return rank;
   }

@@ -83,9 +83,9 @@ class JobBuilder {
   void add(const RankSummary& summary) {
     const size_t place = job_.ranks.size();
     job_.ranks.push_back(row_of(summary));
+    add_counters(summary.totals, job_.totals);
+    add_counters(summary.startup, job_.startup);
     for (const CounterField& field : kCounterFields) {
-      job_.totals.*field.value += summary.totals.*field.value;
-      job_.startup.*field.value += summary.startup.*field.value;
       if (field.needs) job_.coverage.*field.needs &= summary.coverage.*field.needs;
     }
     for (const KernelTotal& kernel : summary.kernels) {

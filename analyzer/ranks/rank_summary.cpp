@@ -97,7 +97,7 @@ RankSummary load_rank(const RankFile& file, const AnalysisOptions& options,
                       FactsByName& known_names, const Progress& progress) {
   RankSummary summary;
   try {
-    if (std::filesystem::is_directory(file.path) || !is_rank_summary(file.path)) {
+    if (!is_rank_summary(file.path)) {
       summary = summarize_rank(load_rank_trace(file, progress), options);
       summary.file = file.name;
       return summary;

@@ -69,9 +69,8 @@ std::string findings_section(const ReportPage& page) {
   if (page.has_steps || page.analysis.overview.bound != Bound::kHost) return text;
   return text + page.footnote(
                     "Without steps, start-up cannot be told from the rest, so long pauses, module "
-                    "loads and "
-                    "allocations are no findings. To judge one part, put an NVTX range named "
-                    "\"step\" around it.");
+                    "loads and allocations are no findings. To judge one part, put an NVTX range "
+                    "named \"step\" around it.");
 }
 
 }  // namespace

@@ -54,10 +54,6 @@ constexpr auto kCountRows = std::to_array<CountRow>({
     {"Module loads", &Counters::module_loads, mean_count_text},
 });
 
-void add_counters(const Counters& more, Counters& sums) {
-  for (const CounterField& field : kCounterFields) sums.*field.value += more.*field.value;
-}
-
 struct CountColumn {
   std::string heading;
   Counters counters;

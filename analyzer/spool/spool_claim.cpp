@@ -11,20 +11,16 @@
 #include <sstream>
 
 #include "base/error.h"
+#include "base/files.h"
 
 namespace stepscope {
 namespace {
 
-std::string first_bytes_of(const std::filesystem::path& file) {
-  std::string text(1024, '\0');
-  const Descriptor source(open(file.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
-  text.resize(std::max<ssize_t>(0, read(source.number(), text.data(), text.size())));
-  return text;
-}
+constexpr size_t kLongestStatusBytes = 1024;
 
 // A zombie is not running, and nor is a later process that got the same pid.
 bool process_runs_since(int64_t pid, int64_t unix_ns) {
-  const std::string status = first_bytes_of(fmt::format("/proc/{}/stat", pid));
+  const std::string status = first_bytes_of(fmt::format("/proc/{}/stat", pid), kLongestStatusBytes);
   std::istringstream fields(status.substr(status.rfind(')') + 1));
   std::string state;
   fields >> state;
@@ -154,7 +150,8 @@ bool is_to_be_replaced(const std::filesystem::path& file, const std::filesystem:
 }
 
 bool first_process_is_running(const std::filesystem::path& folder) {
-  const auto identity = job::Identity::parse(first_bytes_of(folder / job::kLockFileName));
+  const auto identity =
+      job::Identity::parse(first_bytes_of(folder / job::kLockFileName, kLongestStatusBytes));
   if (!identity) return false;
   if (!identity->is_on_this_host()) return changed_lately(folder);
   std::error_code ignored;
