@@ -1,6 +1,7 @@
 #include "buffer_pool.h"
 
 #include <algorithm>
+#include <cmath>
 #include <cstdlib>
 #include <new>
 
@@ -9,20 +10,10 @@
 namespace stepscope::collector {
 namespace {
 
-constexpr size_t kSmallestBuffer = 8 << 10;
-constexpr size_t kLargestBuffer = 256 << 10;
-
-size_t next_buffer_size() {
-  constexpr double kWantedLifeNs = 200.0 * kMillisecond;
-  thread_local size_t size = kSmallestBuffer;
-  thread_local int64_t last_request_ns = 0;
-  const int64_t now_ns = monotonic_ns();
-  const double growth = kWantedLifeNs / static_cast<double>(now_ns - last_request_ns + 1);
-  last_request_ns = now_ns;
-  const auto wanted = static_cast<size_t>(static_cast<double>(size) * std::min(growth, 2.0));
-  size = std::clamp(wanted / kSmallestBuffer * kSmallestBuffer, kSmallestBuffer, kLargestBuffer);
-  return size;
-}
+// A launch takes about 256 bytes. Larger buffers make a storm no faster.
+constexpr size_t kSmallestBuffer = 4 << 10;
+constexpr size_t kLargestBuffer = 32 << 10;
+constexpr double kWantedLifeNs = 200.0 * kMillisecond;
 
 }  // namespace
 
@@ -41,7 +32,13 @@ std::span<uint8_t> BufferPool::lend() {
   uint8_t* const memory = spare_.back().get();
   lent_[memory] = std::move(spare_.back());
   spare_.pop_back();
-  return {memory, next_buffer_size()};
+  const auto wanted = static_cast<size_t>(recently_returned_bytes(monotonic_ns()));
+  return {memory,
+          std::clamp(wanted / kSmallestBuffer * kSmallestBuffer, kSmallestBuffer, kLargestBuffer)};
+}
+
+double BufferPool::recently_returned_bytes(int64_t now_ns) const {
+  return returned_bytes_ * std::exp(static_cast<double>(last_return_ns_ - now_ns) / kWantedLifeNs);
 }
 
 bool BufferPool::has_lent(const uint8_t* buffer) {
@@ -49,9 +46,12 @@ bool BufferPool::has_lent(const uint8_t* buffer) {
   return lent_.contains(buffer);
 }
 
-void BufferPool::take_back(const uint8_t* buffer) {
-  constexpr size_t kMostSpares = 32;
+void BufferPool::take_back(const uint8_t* buffer, size_t used_bytes) {
+  constexpr size_t kMostSpares = 128;
   const std::lock_guard guard(lock_);
+  const int64_t now_ns = monotonic_ns();
+  returned_bytes_ = recently_returned_bytes(now_ns) + static_cast<double>(used_bytes);
+  last_return_ns_ = now_ns;
   auto entry = lent_.extract(buffer);
   if (entry && spare_.size() < kMostSpares) spare_.push_back(std::move(entry.mapped()));
 }

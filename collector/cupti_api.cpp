@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <span>
 #include <stdexcept>
 #include <string_view>
 
@@ -12,25 +13,11 @@ namespace {
 
 // How the names of the traced calls begin, after "cuda" or "cu".
 constexpr auto kTracedCallPrefixes = std::to_array<std::string_view>({
-    "Launch",
-    "GraphLaunch",
-    "Memcpy",
-    "Memset",
-    "MemPrefetch",
-    "Malloc",
-    "MemAlloc",
-    "MemCreate",
-    "HostAlloc",
-    "MemHostAlloc",
-    "HostRegister",
-    "MemHostRegister",
-    "Free",
-    "MemFree",
-    "MemRelease",
-    "ModuleLoad",
-    "LibraryLoad",
-    "StreamWaitEvent",
-    "StreamBeginCapture",
+    "Launch",           "GraphLaunch", "GraphInstantiate", "Memcpy",
+    "Memset",           "MemPrefetch", "Malloc",           "MemAlloc",
+    "MemCreate",        "HostAlloc",   "MemHostAlloc",     "HostRegister",
+    "MemHostRegister",  "Free",        "MemFree",          "MemRelease",
+    "ModuleLoad",       "LibraryLoad", "StreamWaitEvent",  "StreamBeginCapture",
     "StreamEndCapture",
 });
 
@@ -38,25 +25,48 @@ constexpr auto kSyncCallPrefixes =
     std::to_array<std::string_view>({"DeviceSynchronize", "ThreadSynchronize", "CtxSynchronize",
                                      "StreamSynchronize", "EventSynchronize"});
 
-constexpr auto kTeardownCallPrefixes =
-    std::to_array<std::string_view>({"DeviceReset", "DevicePrimaryCtxReset", "CtxDestroy"});
+constexpr auto kSlowCallPrefixes = std::to_array<std::string_view>(
+    {"DevicePrimaryCtxRetain", "CtxCreate", "GreenCtxCreate", "ModuleLoad", "LibraryLoad"});
 
-CallInfo classify_call(const char* full_name) {
+constexpr auto kEndContextPrefixes =
+    std::to_array<std::string_view>({"DeviceReset", "DevicePrimaryCtxReset",
+                                     "DevicePrimaryCtxRelease", "CtxDestroy", "GreenCtxDestroy"});
+
+// Frameworks ask these several times for each launch, and they give CUPTI nothing to do.
+constexpr auto kQueryPrefixes = std::to_array<std::string_view>(
+    {"CtxGet", "DeviceGet", "DevicePrimaryCtxGet", "GetError", "GetProcAddress", "KernelGetName",
+     "PointerGet", "StreamGet", "StreamIsCapturing"});
+
+bool begins_with_any(std::string_view name, std::span<const std::string_view> prefixes) {
+  return std::ranges::any_of(prefixes,
+                             [&](std::string_view prefix) { return name.starts_with(prefix); });
+}
+
+CallRole role_of(std::string_view name) {
+  if (begins_with_any(name, kSyncCallPrefixes)) return CallRole::kSync;
+  if (begins_with_any(name, kSlowCallPrefixes)) return CallRole::kSlowCall;
+  if (begins_with_any(name, kEndContextPrefixes)) return CallRole::kEndContext;
+  if (name.starts_with("GraphInstantiate")) return CallRole::kMakeGraph;
+  if (name.starts_with("ProfilerStart")) return CallRole::kProfilerStart;
+  if (name.starts_with("ProfilerStop")) return CallRole::kProfilerStop;
+  return CallRole::kNone;
+}
+
+// The runtime's calls make the driver's, so only those are gated. A sync may last for ever, and a
+// switch does it no harm.
+CallInfo classify_call(CUpti_CallbackDomain domain, const char* full_name) {
   std::string_view name = full_name;
   for (const std::string_view api : {"__cuda", "cuda", "cu"}) {
     if (!name.starts_with(api)) continue;
     name.remove_prefix(api.size());
     break;
   }
-  const auto begins = [&](std::string_view prefix) { return name.starts_with(prefix); };
-  if (std::ranges::any_of(kSyncCallPrefixes, begins)) return {full_name, true, CallRole::kSync};
-  if (std::ranges::any_of(kTeardownCallPrefixes, begins)) {
-    return {full_name, false, CallRole::kTeardown};
-  }
-  if (begins("GraphInstantiate")) return {full_name, true, CallRole::kMakeGraph};
-  if (begins("ProfilerStart")) return {full_name, false, CallRole::kProfilerStart};
-  if (begins("ProfilerStop")) return {full_name, false, CallRole::kProfilerStop};
-  return {full_name, std::ranges::any_of(kTracedCallPrefixes, begins)};
+  const CallRole role = role_of(name);
+  return {.name = full_name,
+          .traced = role == CallRole::kSync || begins_with_any(name, kTracedCallPrefixes),
+          .role = role,
+          .is_gated = domain == CUPTI_CB_DOMAIN_DRIVER_API && role != CallRole::kSync &&
+                      !begins_with_any(name, kQueryPrefixes)};
 }
 
 }  // namespace
@@ -101,12 +111,11 @@ std::string CuptiApi::describe(CUptiResult result) const {
 }
 
 CallTable::CallTable(const CuptiApi& api, CUpti_CallbackDomain domain) : domain_(domain) {
-  constexpr CUpti_CallbackId kMostIds = 2048;  // CUDA 13.0 has about 800.
-  for (CUpti_CallbackId id = 1; id < kMostIds; ++id) {
+  for (CUpti_CallbackId id = 1; id < kMostCallIds; ++id) {
     const char* name = nullptr;
     if (api.callback_name(domain, id, &name) != CUPTI_SUCCESS || name == nullptr) continue;
     calls_.resize(id + 1);
-    calls_[id] = classify_call(name);
+    calls_[id] = classify_call(domain, name);
   }
 }
 

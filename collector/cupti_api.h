@@ -44,7 +44,8 @@ enum class CallRole : uint8_t {
   kSync,
   kProfilerStart,
   kProfilerStop,
-  kTeardown,
+  kSlowCall,  // It must pass the gate even if it begins long before a switch is wanted.
+  kEndContext,
   kMakeGraph
 };
 
@@ -52,7 +53,10 @@ struct CallInfo {
   const char* name = nullptr;
   bool traced = false;
   CallRole role = CallRole::kNone;
+  bool is_gated = false;
 };
+
+inline constexpr CUpti_CallbackId kMostCallIds = 2048;  // CUDA 13.0 has about 800.
 
 // Every call of the runtime or the driver API by its id. They are chosen by name, so those of a
 // CUPTI newer than our headers are found too.

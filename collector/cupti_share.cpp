@@ -1,35 +1,89 @@
 #include "cupti_share.h"
 
+#include <stdexcept>
 #include <utility>
 
 #include "guest.h"
 
 namespace stepscope::collector {
 
-CuptiShare::CuptiShare(SpoolWriter& writer, bool whole_graphs, CUpti_CallbackFunc on_call)
-    : tracer_(cupti_, writer, whole_graphs), on_call_(on_call) {
-  arrange_subscription(false);
+CuptiShare::CuptiShare(SpoolWriter& writer, const job::Options& options, CUpti_CallbackFunc on_call)
+    : tracer_(cupti_, writer, options.whole_graphs),
+      subscription_(cupti_, gate_, on_call),
+      has_windows_(options.may_pause()) {
+  subscription_.follow(other_);
   other_.wants_activity = other_.came_before_us = other_.subscribed;
 }
 
-void CuptiShare::arrange(Tracing wanted) {
+// Only a run with windows pays for the gate from the start.
+bool CuptiShare::arrange(Tracing wanted) {
   const bool within_init = std::exchange(is_new_, false);
+  subscription_.follow(other_);
   if (other_.wants_activity) {
     if (claimed_) hand_over();
     tracer_.follow_clock(other_.clock);
-  } else {
+    return true;
+  }
+  if (within_init) {
+    switch_now(wanted, within_init);
+    subscription_.listen_for({.gated_calls = has_windows_});
+    subscription_.vouch_for_earlier_calls();
+  }
+  const bool must_switch = wanted != tracer_.tracing() || tracer_.has_late_graphs();
+  const bool is_done = !must_switch || switch_behind_gate(wanted);
+  const bool is_over = is_done && wanted == Tracing::kOff;
+  subscription_.listen_for({.syncs = tracer_.tracing() != Tracing::kOff,
+                            .gated_calls = subscription_.interests().gated_calls && !is_over});
+  return is_done;
+}
+
+void CuptiShare::gate_every_call() {
+  subscription_.listen_for({.syncs = subscription_.interests().syncs, .gated_calls = true});
+}
+
+bool CuptiShare::switch_behind_gate(Tracing wanted) {
+  // By then a call that began unheard is over, as the slow ones are always heard.
+  constexpr int64_t kLongestUnheardCallNs = 50 * kMillisecond;
+  if (is_out_of_our_hearing()) {
+    if (has_windows_ || wanted != Tracing::kOn) return false;
+    switch_now(wanted, false);  // Unlike switching off, this rarely meets another thread's locks.
+    return true;
+  }
+  gate_every_call();
+  if (subscription_.gated_for_ns() < kLongestUnheardCallNs) return false;
+  const CallGate::Closed closed(gate_);
+  if (!closed.wait_until_empty(100 * kMillisecond, /*longest_hold_ns=*/10 * kMillisecond))
+    return false;
+  switch_now(wanted, false);
+  return true;
+}
+
+void CuptiShare::switch_now(Tracing wanted, bool within_init) {
+  try {
     if (!claimed_) {
       tracer_.set_other_recipient(other_.receive_buffer);
       tracer_.claim();
       claimed_ = true;
     }
     tracer_.switch_to(wanted, within_init);
+  } catch (const std::runtime_error&) {
+    tracer_.switch_to(Tracing::kOff);
+    throw;
   }
-  arrange_subscription(tracer_.tracing() != Tracing::kOff);
 }
 
+// This cannot be put off, so it goes ahead even if a thread stays in the driver.
 void CuptiShare::hand_over() {
-  finish(2 * kSecond);
+  if (tracer_.tracing() != Tracing::kOff) {
+    constexpr int64_t kUsualUnheardCallNs = 5 * kMillisecond;
+    gate_every_call();
+    const CallGate::Closed closed(gate_);
+    wait_until([&] { return subscription_.gated_for_ns() >= kUsualUnheardCallNs; },
+               kUsualUnheardCallNs);
+    closed.wait_until_empty(kSecond, /*longest_hold_ns=*/kSecond);
+    tracer_.switch_to(Tracing::kOff);
+  }
+  tracer_.drain(2 * kSecond);
   claimed_ = false;
   cupti_.api.set_thread_id_type(other_.thread_id_type);
   if (other_.request_buffer != nullptr) {
@@ -40,48 +94,21 @@ void CuptiShare::hand_over() {
 void CuptiShare::tend() {
   if (claimed_) tracer_.flush();
   if (!other_.wants_activity || !other_.has_finished(monotonic_ns())) return;
+  if (has_windows_ && is_out_of_our_hearing()) return;  // We could never close a window again.
   // Our records must not land in a buffer that it left behind.
   if (other_.receive_buffer != nullptr) cupti_.api.flush_all(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
   other_.wants_activity = false;
   tracer_.forget_other_client();
 }
 
+// Tracing stays on, as an exit cannot wait for a safe moment to switch it. The gate keeps other
+// threads from adding work meanwhile.
 void CuptiShare::finish(int64_t limit_ns) {
   if (!claimed_) return;
-  tracer_.switch_to(Tracing::kOff);
+  gate_every_call();
+  const CallGate::Closed closed(gate_);
   tracer_.drain(limit_ns);
-}
-
-void CuptiShare::arrange_subscription(bool watch_syncs) {
-  const CuptiApi& api = cupti_.api;
-  if (other_.subscribed) {
-    if (subscriber_ != nullptr) api.unsubscribe(subscriber_);
-    subscriber_ = nullptr;
-    return;
-  }
-  if (subscriber_ == nullptr) {
-    if (other_.wants_activity) return;
-    const CUptiResult result = api.subscribe(&subscriber_, on_call_, nullptr);
-    if (result != CUPTI_SUCCESS) {
-      subscriber_ = nullptr;
-      other_.subscribed = result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
-      return;
-    }
-    watching_syncs_ = false;
-    enable_callbacks(/*for_syncs=*/false, true);
-  }
-  if (watch_syncs != watching_syncs_) enable_callbacks(/*for_syncs=*/true, watch_syncs);
-  watching_syncs_ = watch_syncs;
-}
-
-void CuptiShare::enable_callbacks(bool for_syncs, bool on) {
-  for (const CallTable* calls : {&cupti_.runtime_calls, &cupti_.driver_calls}) {
-    for (CUpti_CallbackId id = 0; id < calls->size(); ++id) {
-      const CallRole role = (*calls)[id].role;
-      if (role == CallRole::kNone || (role == CallRole::kSync) != for_syncs) continue;
-      cupti_.api.enable_callback(on ? 1 : 0, subscriber_, calls->domain(), id);
-    }
-  }
+  tracer_.keep_records(false);
 }
 
 }  // namespace stepscope::collector

@@ -1,42 +1,48 @@
 #pragma once
 
+#include "call_gate.h"
+#include "contract/job.h"
 #include "gpu_tracer.h"
 #include "other_client.h"
+#include "subscription.h"
 
 namespace stepscope::collector {
 
-// Our share of CUPTI: its activity records and its one subscription, each held only while no other
-// client wants it. For one thread at a time.
+// Our share of CUPTI's activity records, held only while no other client wants them. It switches
+// them only behind the gate. For one thread at a time.
 class CuptiShare {
  public:
   // Throws std::runtime_error if CUPTI is missing or refuses us.
-  CuptiShare(SpoolWriter& writer, bool whole_graphs, CUpti_CallbackFunc on_call);
+  CuptiShare(SpoolWriter& writer, const job::Options& options, CUpti_CallbackFunc on_call);
 
   const Cupti& cupti() const { return cupti_; }
   GpuTracer& tracer() { return tracer_; }
   OtherClient& other_client() { return other_; }
+  CallGate& gate() { return gate_; }
 
-  // Traces or not, as far as the other client allows. The first call comes from within cuInit.
-  // Throws std::runtime_error.
-  void arrange(Tracing wanted);
+  // Traces or not, as far as the other client allows. False if that has to be put off. The first
+  // call comes from within cuInit. Throws std::runtime_error.
+  bool arrange(Tracing wanted);
 
   // Delivers what is complete, and takes CUPTI back from a client that has finished.
   void tend();
 
-  // Stops, and delivers everything.
+  // Delivers everything, and keeps no later record.
   void finish(int64_t limit_ns);
 
  private:
+  bool is_out_of_our_hearing() const { return other_.subscribed && other_.subscriber == nullptr; }
+  void gate_every_call();
+  bool switch_behind_gate(Tracing wanted);
+  void switch_now(Tracing wanted, bool within_init);
   void hand_over();
-  void arrange_subscription(bool watch_syncs);
-  void enable_callbacks(bool for_syncs, bool on);
 
   Cupti cupti_;
   GpuTracer tracer_;
   OtherClient other_;
-  CUpti_CallbackFunc on_call_;
-  CUpti_SubscriberHandle subscriber_ = nullptr;
-  bool watching_syncs_ = false;
+  CallGate gate_;
+  Subscription subscription_;
+  bool has_windows_;
   bool is_new_ = true;
   bool claimed_ = false;
 };

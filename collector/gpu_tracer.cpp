@@ -66,6 +66,10 @@ void GpuTracer::forget_other_client() {
 
 // Calls go on first and off last, so that all recorded work has its call.
 void GpuTracer::switch_to(Tracing wanted, bool within_init) {
+  if (has_late_graphs()) {
+    quiet_from_ns_ = kNever;
+    switch_on_and_off();
+  }
   const Tracing before = std::exchange(tracing_, wanted);
   if (wanted == before) return;
   const CuptiApi& api = cupti_.api;
@@ -133,10 +137,6 @@ void GpuTracer::stop_calls(const CallTable& calls, CUpti_ActivityKind kind,
 }
 
 void GpuTracer::flush() {
-  if (last_graph_node_ns_ > quiet_from_ns_) {  // The program made its first graph after we stopped.
-    quiet_from_ns_ = kNever;
-    switch_on_and_off();
-  }
   if (has_buffers_out()) cupti_.api.flush_all(0);
 }
 
@@ -195,13 +195,14 @@ void GpuTracer::receive_buffer(CUcontext context, uint32_t stream, uint8_t* buff
     return;
   }
   guarded([&] {
+    if (!tracer.keeps_records_) return;
     EncodedActivity encoded =
         encode_activity(tracer.cupti_, {buffer, used_bytes}, tracer.clock_map(), tracer.windows());
     if (encoded.last_graph_node_ns > 0) tracer.last_graph_node_ns_ = encoded.last_graph_node_ns;
     tracer.writer_.add_chunk(std::move(encoded.records));
     tracer.count_dropped_records();
   });
-  guarded([&] { tracer.buffers_.take_back(buffer); });
+  guarded([&] { tracer.buffers_.take_back(buffer, used_bytes); });
 }
 
 }  // namespace stepscope::collector

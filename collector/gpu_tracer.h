@@ -31,13 +31,17 @@ class GpuTracer {
   Tracing tracing() const { return tracing_; }
 
   void expect_graphs() { has_graphs_ = true; }
+  // Whether the program made its first graph after we stopped, and CUPTI traces its nodes. The next
+  // `switch_to` ends that, whatever it is given.
+  bool has_late_graphs() const { return last_graph_node_ns_ > quiet_from_ns_; }
   void forget_other_client();
 
   // Delivers the buffers whose records are complete.
   void flush();
 
-  // Once off: waits for the work in flight, and past the limit takes its records unfinished.
+  // Waits for the work in flight, and past the limit takes its records unfinished.
   void drain(int64_t limit_ns);
+  void keep_records(bool keep) { keeps_records_ = keep; }
 
   bool has_buffers_out() { return buffers_.lent_count() > 0; }
   bool has_seen_activity() const { return has_seen_activity_; }
@@ -71,6 +75,7 @@ class GpuTracer {
   std::vector<CUpti_ActivityKind> kinds_;
   BufferPool buffers_;
   Tracing tracing_ = Tracing::kOff;
+  std::atomic<bool> keeps_records_ = true;
   std::atomic<bool> has_seen_activity_ = false;
   std::atomic<bool> has_graphs_ = false;
   std::atomic<int64_t> last_graph_node_ns_ = 0;

@@ -16,14 +16,16 @@ namespace {
 
 thread_local uint32_t cached_thread_id = 0;
 
-class AllSignalsBlocked {
+// Faults stay open: a blocked one kills the process without running its crash handler.
+class SignalsBlocked {
  public:
-  AllSignalsBlocked() {
-    sigset_t all;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before_);
+  SignalsBlocked() {
+    sigset_t blocked;
+    sigfillset(&blocked);
+    for (const int fault : {SIGSEGV, SIGBUS, SIGFPE, SIGILL}) sigdelset(&blocked, fault);
+    pthread_sigmask(SIG_SETMASK, &blocked, &before_);
   }
-  ~AllSignalsBlocked() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
+  ~SignalsBlocked() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
 
  private:
   sigset_t before_{};
@@ -51,7 +53,7 @@ std::string describe_errno(int number) {
 }
 
 void start_thread(const char* name, std::function<void()> body) {
-  const AllSignalsBlocked inherited_by_the_thread;
+  const SignalsBlocked inherited_by_the_thread;
   std::thread([name, body = std::move(body)] {
     pthread_setname_np(pthread_self(), name);
     body();

@@ -37,7 +37,7 @@ void guarded(const Action& action) noexcept {
   errno = host_errno;
 }
 
-// A detached thread that takes no signal.
+// A detached thread that takes none of the host's signals.
 void start_thread(const char* name, std::function<void()> body);
 
 uint32_t current_thread_id();
@@ -54,8 +54,8 @@ void sleep_while_equal(std::atomic<Word>& word, Word value, int64_t limit_ns) {
 }
 
 template <typename Word>
-void wake_sleeper_on(std::atomic<Word>& word) {
-  syscall(SYS_futex, &word, FUTEX_WAKE_PRIVATE, 1);
+void wake_sleepers_on(std::atomic<Word>& word) {
+  syscall(SYS_futex, &word, FUTEX_WAKE_PRIVATE, INT32_MAX);
 }
 
 // Polls until the condition holds or the time is up. Safe in a signal handler if the condition is.

@@ -2,8 +2,10 @@
 
 #include <dlfcn.h>
 
+#include <utility>
 #include <vector>
 
+#include "callback_relay.h"
 #include "guest.h"
 #include "redirect.h"
 
@@ -13,7 +15,7 @@ namespace {
 OtherClientListener other_client_listener = nullptr;
 
 // Stands in for one function of CUPTI's. `Effect` has the changes that a call of it makes before
-// and after it runs.
+// and after it runs. It may change the arguments.
 template <typename Effect, typename... Arguments>
 struct Watched {
   static inline CUptiResult (*original)(Arguments...) = nullptr;
@@ -22,7 +24,7 @@ struct Watched {
     guarded([&] {
       other_client_listener([&](OtherClient& client) {
         ++client.calls_in_progress;
-        Effect::before(client);
+        Effect::before(client, arguments...);
       });
     });
     const CUptiResult result = original(arguments...);
@@ -38,21 +40,55 @@ struct Watched {
 };
 
 struct NoEffect {
-  static void before(OtherClient&) {}
+  static void before(OtherClient&, auto...) {}
   static void after(OtherClient&, auto...) {}
 };
 
 struct TakesActivity : NoEffect {
-  static void before(OtherClient& client) { client.wants_activity = true; }
+  static void before(OtherClient& client, auto...) { client.wants_activity = true; }
 };
 
-struct Subscribes : NoEffect {
-  static void before(OtherClient& client) { client.subscribed = true; }
+// The relay serves one client. CUPTI refuses a second, unless it can serve several itself.
+struct Subscribes {
+  static inline thread_local CUpti_CallbackFunc replaced = nullptr;
+
+  static void before(OtherClient& client, CUpti_SubscriberHandle*, CUpti_CallbackFunc& callback,
+                     auto...) {
+    const bool relays = client.subscriber == nullptr && callback != nullptr;
+    replaced = relays ? std::exchange(callback, relay::call_both) : nullptr;
+    client.subscribed = true;
+  }
+  static void after(OtherClient& client, CUpti_SubscriberHandle* handle, auto...) {
+    if (replaced == nullptr) return;
+    relay::set_their_callback(replaced);
+    client.subscriber = *handle;
+  }
 };
 
-struct Unsubscribes : NoEffect {
+struct Unsubscribes {
+  static void before(OtherClient& client, CUpti_SubscriberHandle handle) {
+    if (handle == client.subscriber) client.subscriber = nullptr;
+  }
   static void after(OtherClient& client, CUpti_SubscriberHandle) {
-    client.subscribed = client.came_before_us = false;
+    client.subscribed = client.subscriber != nullptr;
+    client.came_before_us = false;
+  }
+};
+
+// Of one call, of a domain, or of all domains.
+struct ChoosesCallbacks {
+  static void before(OtherClient& client, uint32_t on, CUpti_SubscriberHandle handle,
+                     auto... which) {
+    if (handle != client.subscriber) return;
+    if constexpr (sizeof...(which) > 0) {
+      relay::note_their_choice(which..., on != 0);
+    } else {
+      relay::note_their_choice(CUPTI_CB_DOMAIN_RUNTIME_API, on != 0);
+      relay::note_their_choice(CUPTI_CB_DOMAIN_DRIVER_API, on != 0);
+    }
+  }
+  static void after(OtherClient& client, uint32_t on, auto...) {
+    if (on == 0) client.disabled_callbacks = true;
   }
 };
 
@@ -137,6 +173,10 @@ bool watch_other_clients(const CuptiLibrary& library, OtherClientListener listen
   list.add<Subscribes, Subscriber*, CUpti_CallbackFunc, void*>("cuptiSubscribe");
   list.add<Subscribes, Subscriber*, CUpti_CallbackFunc, void*, void*>("cuptiSubscribe_v2");
   list.add<Unsubscribes, Subscriber>("cuptiUnsubscribe");
+  list.add<ChoosesCallbacks, uint32_t, Subscriber, CUpti_CallbackDomain, CUpti_CallbackId>(
+      "cuptiEnableCallback");
+  list.add<ChoosesCallbacks, uint32_t, Subscriber, CUpti_CallbackDomain>("cuptiEnableDomain");
+  list.add<ChoosesCallbacks, uint32_t, Subscriber>("cuptiEnableAllDomains");
   list.add<RegistersBuffers, CUpti_BuffersCallbackRequestFunc, CUpti_BuffersCallbackCompleteFunc>(
       "cuptiActivityRegisterCallbacks");
   list.add<RegistersClock, CUpti_TimestampCallbackFunc>("cuptiActivityRegisterTimestampCallback");

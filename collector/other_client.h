@@ -13,8 +13,10 @@ namespace stepscope::collector {
 struct OtherClient {
   bool wants_activity = false;
   bool subscribed = false;
-  bool came_before_us = false;  // So we cannot know what it has enabled.
-  bool awaits_records = false;  // It has not flushed since it last disabled a kind.
+  CUpti_SubscriberHandle subscriber = nullptr;  // If we can listen through its subscription.
+  bool disabled_callbacks = false;              // Which we may have wanted.
+  bool came_before_us = false;                  // So we cannot know what it has enabled.
+  bool awaits_records = false;                  // It has not flushed since it last disabled a kind.
   std::set<CUpti_ActivityKind> kinds;
   int calls_in_progress = 0;
   int64_t last_call_ns = 0;  // Monotonic.

@@ -93,7 +93,7 @@ void Session::attach_cuda() {
   const std::lock_guard guard(control_);
   if (std::exchange(cuda_attached_, true)) return;
   try {
-    share_.emplace(writer_, options_.whole_graphs, on_call);
+    share_.emplace(writer_, options_, on_call);
   } catch (const std::runtime_error& failure) {
     give_up_on_cuda(failure.what());
     return;
@@ -145,19 +145,27 @@ void Session::on_call(void*, CUpti_CallbackDomain domain, CUpti_CallbackId id, c
   for (const CallTable* calls : {&cupti->runtime_calls, &cupti->driver_calls}) {
     if (calls->domain() != domain) continue;
     const auto site = static_cast<const CUpti_CallbackData*>(data)->callbackSite;
-    guarded([&] { session->handle_call((*calls)[id].role, site == CUPTI_API_ENTER); });
+    const CallInfo call = (*calls)[id];
+    const bool entering = site == CUPTI_API_ENTER;
+    // A role may wait for the thread that has closed the gate, so it is handled outside.
+    guarded([&] {
+      if (call.is_gated && !entering) session->share_->gate().leave();
+      session->handle_call(call.role, entering);
+      if (call.is_gated && entering) session->share_->gate().enter();
+    });
   }
 }
 
 void Session::handle_call(CallRole role, bool entering) {
   if (role == CallRole::kSync) {
     entering ? stalls_.enter_sync() : stalls_.leave_sync(/*keep=*/is_recording());
-  } else if (role == CallRole::kTeardown) {
+  } else if (role == CallRole::kEndContext && entering) {
     const std::lock_guard guard(control_);
-    if (entering && cuda_usable_) share_->tend();
+    if (cuda_usable_) share_->tend();
   } else if (role == CallRole::kMakeGraph) {
     share_->tracer().expect_graphs();
-  } else if (role != CallRole::kNone && !entering && options_.profiler_api) {
+  } else if (role == CallRole::kProfilerStart || role == CallRole::kProfilerStop) {
+    if (entering || !options_.profiler_api) return;
     schedule_.set_profiler_started(role == CallRole::kProfilerStart);
     reconsider();
   }
@@ -194,7 +202,6 @@ const char* Session::reason_to_pause(int64_t now_ns) {
 }
 
 Tracing Session::tracing_wanted(bool is_paused, int64_t now_ns) const {
-  if (ending_reached_ != Ending::kNone) return Tracing::kOff;
   if (!is_paused) return Tracing::kOn;
   const bool disk_is_full = options_.max_disk_bytes > 0 && !options_.discards_old_windows() &&
                             writer_.segment_bytes() >= options_.max_disk_bytes;
@@ -210,7 +217,7 @@ void Session::reconsider_locked() {
   if (reason != nullptr && reason != pause_reason_) mark_tracing(now_ns, reason);
   if (cuda_usable_) {
     try {
-      share_->arrange(tracing_wanted(reason != nullptr, now_ns));
+      if (!share_->arrange(tracing_wanted(reason != nullptr, now_ns))) return;
     } catch (const std::runtime_error& failure) {
       share_->finish(0);
       give_up_on_cuda(failure.what());
@@ -259,6 +266,7 @@ void Session::tick() {
       Ending only_the_interpreter = Ending::kInterpreter;
       ending_requested_.compare_exchange_strong(only_the_interpreter, Ending::kNone);
       ending_reached_ = Ending::kNone;
+      if (cuda_usable_) share_->tracer().keep_records(true);
     }
     reconsider_locked();
     if (cuda_usable_) share_->tend();
@@ -280,7 +288,7 @@ void Session::watch_clock() {
 
 void Session::finish(Ending ending) {
   if (ending > ending_requested_) ending_requested_ = ending;
-  wake_sleeper_on(ending_requested_);
+  wake_sleepers_on(ending_requested_);
   wait_until([&] { return ending_reached_ >= ending; }, 8 * kSecond);
 }
 

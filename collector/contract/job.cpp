@@ -135,10 +135,7 @@ Options read_options(const Environment& environment) {
   if (!marker.empty()) options.step_marker = marker;
   // CUPTI crashes the program if it is to trace whole a graph that it did not see instantiated,
   // and goes on tracing a graph whole after it is told to stop.
-  const bool may_pause = options.delay_ns > 0 || options.duration_ns > 0 || options.every_ns > 0 ||
-                         options.skip_steps > 0 || options.take_steps > 0 ||
-                         options.max_disk_bytes > 0 || options.profiler_api;
-  if (options.whole_graphs && may_pause) {
+  if (options.whole_graphs && options.may_pause()) {
     throw std::invalid_argument(
         "graphs can be traced whole only if tracing lasts as long as the program");
   }

@@ -68,6 +68,11 @@ struct Options {
   bool force = false;
   int64_t max_disk_bytes = 0;  // For each process.
 
+  bool may_pause() const {
+    return delay_ns > 0 || duration_ns > 0 || every_ns > 0 || skip_steps > 0 || take_steps > 0 ||
+           max_disk_bytes > 0 || profiler_api;
+  }
+
   // Whether new windows push old ones out of the spool, so that converting must wait for the end.
   bool discards_old_windows() const { return every_ns > 0; }
 };

@@ -7,6 +7,7 @@
 namespace stepscope::test {
 namespace {
 
+using testing::Each;
 using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
@@ -60,6 +61,32 @@ TEST_F(CuptiFaultsTest, LeavesCuptiToAClientThatCameFirstUntilItStops) {
   EXPECT_EQ(figure("rival_kernels"), 50);
   EXPECT_EQ(kernel_count(), 7);
   EXPECT_THAT(gap_reasons(), ElementsAre(HasSubstr("another profiler")));
+}
+
+TEST_F(CuptiFaultsTest, AnExitOrAnotherProfilerWaitsForAContextInTheMaking) {
+  for (const std::string meanwhile : {"", "rival-start"}) {
+    record("start launch:10 sync aside reset end sleep-ms:30 " + meanwhile + " exit:3", "--force");
+    load();
+    EXPECT_EQ(result.status, 3) << meanwhile;
+    EXPECT_EQ(kernel_count(), 10);
+  }
+}
+
+TEST_F(CuptiFaultsTest, ResumesAfterAnotherProfilerOnlyBetweenSlowCalls) {
+  record("start rival-start rival-stop repeat:25 reset end launch:7 sync");
+  load();
+  EXPECT_EQ(result.status, 0);
+  EXPECT_EQ(kernel_count(), 7);
+}
+
+TEST_F(CuptiFaultsTest, OpensNoWindowThatItCouldNotCloseSafely) {
+  record("rival-start start rival-stop repeat:60 launch:7 sync sleep-ms:10 end",
+         "--every 0.1 --duration 0.05");
+  load();
+  EXPECT_EQ(result.status, 0);
+  EXPECT_EQ(kernel_count(), 0);
+  EXPECT_THAT(gap_reasons(), Each(HasSubstr("another profiler")));
+  EXPECT_THAT(quality_ids(), ElementsAre("other-profiler"));
 }
 
 TEST_F(CuptiFaultsTest, CountsDroppedRecords) {

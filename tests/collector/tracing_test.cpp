@@ -71,7 +71,7 @@ TEST_P(TracingTest, ALaunchBehindALongKernelShowsItsSpinWait) {
   const auto spin_ns = [](const Overhead& overhead) {
     return overhead.kind == OverheadKind::kSpinWait ? overhead.duration_ns() : 0;
   };
-  ASSERT_TRUE(trace.capture.records_spin_waits);
+  if (!platform.is_fake && !trace.capture.records_spin_waits) GTEST_SKIP() << "CUPTI before 12.4";
   ASSERT_FALSE(trace.overheads.empty());
   const Overhead spin = std::ranges::max(trace.overheads, {}, spin_ns);
   const auto seen_ns = static_cast<double>(figure("longest_launch_ns"));
@@ -141,6 +141,18 @@ TEST_P(TracingTest, ExitDoesNotWaitForAnEndlessKernel) {
   EXPECT_THAT(quality_ids(), Contains("invalid-gpu-times"));
 }
 
+TEST_P(TracingTest, ExitWhileAnotherThreadLaunchesLosesNothing) {
+  // Only the driver API allows it: the runtime takes itself apart under such a thread.
+  if (platform.program != "scenario_driver") GTEST_SKIP() << "not for the runtime API";
+  record(
+      "give-up-after-s:30 start capture:5 aside repeat:100000 replay launch:9 sync end end "
+      "sleep-ms:300 exit:3");
+  load();
+  EXPECT_EQ(result.status, 3);
+  EXPECT_GT(kernel_count(), 0);
+  EXPECT_THAT(quality_ids(), IsEmpty());
+}
+
 TEST_P(TracingTest, ExitFromASignalHandlerKeepsEveryKernel) {
   record("exit-on-sigint start launch:300 sync raise:2");
   load();
@@ -161,13 +173,18 @@ TEST_P(TracingTest, AViolentEndKeepsAllButTheLastSecond) {
 }
 
 TEST_P(TracingTest, AKillLosesLittleWhileTheQueueIsFull) {
-  record("start repeat:2600 hold-us:1000 end time:killed raise:9");
-  load();
-  ASSERT_FALSE(trace.work.empty());
-  const int64_t lost_ns =
-      figure("killed") - *trace.capture.clock_origin_unix_ns - trace.work.back().end_ns;
-  RecordProperty("lost_ns", std::to_string(lost_ns));
-  EXPECT_LT(lost_ns, 1'200'000'000);
+  // The first thousand long kernels go in at once, and run for longer than the loss may be.
+  for (const auto& [name, prelude] :
+       {std::pair{"from_rest", ""}, {"after_storm", "launch:20000 sync"}}) {
+    record(std::string("start ") + prelude + " repeat:1450 hold-us:5000 end time:killed raise:9",
+           "--force");
+    load();
+    ASSERT_FALSE(trace.work.empty());
+    const int64_t lost_ns =
+        figure("killed") - *trace.capture.clock_origin_unix_ns - trace.work.back().end_ns;
+    RecordProperty(std::string("lost_ns_") + name, std::to_string(lost_ns));
+    EXPECT_LT(lost_ns, 1'200'000'000) << name;
+  }
 }
 
 TEST_P(TracingTest, ADeviceFaultIsNamedAndEarlierKernelsStay) {

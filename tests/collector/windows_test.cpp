@@ -92,6 +92,41 @@ TEST_P(TracingTest, WindowsMayOpenAndCloseWhileAThreadIsInACall) {
   EXPECT_THAT(quality_ids(), IsEmpty());
 }
 
+TEST_P(TracingTest, WindowsMayOpenAndCloseWhileAContextIsMade) {
+  record(
+      "start repeat:4 repeat:20 launch:10 transfer:64 capture:5 replay sync sleep-ms:2 end reset "
+      "end",
+      "--every 0.01 --duration 0.005");
+  load();
+  EXPECT_EQ(result.status, 0);
+  EXPECT_GT(kernel_count(), 0);
+  EXPECT_GE(trace.gaps.size(), 4);
+  EXPECT_THAT(quality_ids(), testing::Not(Contains("cut-short")));
+}
+
+TEST_P(TracingTest, WindowsMayOpenAndCloseWhileManyThreadsAreInTheDriver) {
+  // The other profiler keeps CUPTI's subscription when it stops.
+  for (const std::string prelude : {"", "rival-start rival-stop sleep-ms:700"}) {
+    record("give-up-after-s:30 start capture:5 " + prelude +
+               " aside repeat:800 replay launch:2 sync sleep-ms:1 end end "
+               "threads:3 repeat:800 launch:20 sync sleep-ms:1 end transfer:64 end sleep-ms:300",
+           "--force --every 0.004 --duration 0.002");
+    load();
+    EXPECT_EQ(result.status, 0) << prelude;
+    EXPECT_GE(trace.gaps.size(), 20);
+    EXPECT_GT(kernel_count(), 1000);
+    EXPECT_THAT(quality_ids(), Each("other-profiler"));
+  }
+}
+
+TEST_P(TracingTest, AWindowWaitsForAThreadThatIsHeldUpInALaunch) {
+  record("give-up-after-s:30 start repeat:8 hold-us:50000 launch:1100 end sync",
+         "--every 0.01 --duration 0.005");
+  load();
+  EXPECT_EQ(result.status, 0);
+  EXPECT_THAT(quality_ids(), IsEmpty());
+}
+
 TEST_P(TracingTest, AGraphMadeAfterTheWindowIsSoonLeftAlone) {
   record("start push:step launch:1 pop capture:10 repeat:100 replay sync sleep-ms:15 end",
          "--take-steps 1");
@@ -139,7 +174,8 @@ TEST_P(TracingTest, GraphsOutliveEverySwitchOfTracing) {
       "-f --graphs whole");
   load();
   EXPECT_EQ(result.status, 0);
-  EXPECT_EQ(figure("rival_kernels"), 30);
+  // CUPTI 12.1 adds a kernel of its own to a graph that it traces whole.
+  EXPECT_THAT(figure("rival_kernels"), testing::AnyOf(30, platform.is_fake ? 30 : 31));
   EXPECT_EQ(kernel_count(), 20);
 }
 
@@ -152,6 +188,7 @@ TEST_P(TracingTest, MakesWayForAnotherProfilerAndResumes) {
     EXPECT_EQ(figure("rival_subscribed"), 1);
     EXPECT_EQ(figure("rival_kernels"), 100);
     EXPECT_EQ(figure("rival_foreign_buffers"), 0);
+    EXPECT_EQ(figure("rival_callbacks"), 200);  // Around each of its launches, and nothing else.
     EXPECT_EQ(kernel_count(), 300);
     EXPECT_THAT(gap_reasons(), ElementsAre(HasSubstr("another profiler"), HasSubstr("another")));
     ASSERT_EQ(trace.ranges.size(), 2) << rival;

@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <csignal>
 #include <cstring>
 #include <list>
 #include <map>
@@ -37,6 +38,7 @@ struct State {
   CUpti_BuffersCallbackCompleteFunc complete = nullptr;
   CUpti_TimestampCallbackFunc clock = nullptr;
   CUpti_CallbackFunc subscriber = nullptr;
+  void* subscriber_data = nullptr;
   std::set<CUpti_ActivityKind> kinds;
   std::set<CUpti_CallbackId> traced_calls;
   std::set<CUpti_CallbackId> callback_calls;
@@ -135,9 +137,10 @@ void call_subscriber(const Call& call, CUpti_ApiCallbackSite site) {
   std::unique_lock guard(state().lock);
   const CUpti_CallbackFunc subscriber = state().subscriber;
   if (subscriber == nullptr || !state().callback_calls.contains(call.id)) return;
+  void* const subscriber_data = state().subscriber_data;
   guard.unlock();
   const CUpti_CallbackData data{.callbackSite = site};
-  subscriber(nullptr, CUPTI_CB_DOMAIN_DRIVER_API, call.id, &data);
+  subscriber(subscriber_data, CUPTI_CB_DOMAIN_DRIVER_API, call.id, &data);
 }
 
 uint32_t id_on_record(uint32_t correlation) {
@@ -232,6 +235,11 @@ CUptiResult change_state(const Change& change) {
   return CUPTI_SUCCESS;
 }
 
+// The real one may then deadlock or crash.
+void die_if_the_driver_is_locked() {
+  if (has_a_thread_holding_its_lock()) std::raise(SIGSEGV);
+}
+
 template <typename Value>
 void switch_member(std::set<Value>& members, Value value, bool on) {
   on ? void(members.insert(value)) : void(members.erase(value));
@@ -257,6 +265,7 @@ CUptiResult cuptiGetResultString(CUptiResult, const char**) {
 
 CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, uint32_t id, const char** name) {
   static const std::map<uint32_t, const char*> names = {NAMED(cuCtxSetCurrent),
+                                                        NAMED(cuDevicePrimaryCtxRetain),
                                                         NAMED(cuDevicePrimaryCtxReset_v2),
                                                         NAMED(cuModuleLoadData),
                                                         NAMED(cuLaunchKernel),
@@ -281,11 +290,14 @@ CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, uint32_t id, const
   return CUPTI_SUCCESS;
 }
 
-CUptiResult cuptiSubscribe(CUpti_SubscriberHandle* handle, CUpti_CallbackFunc callback, void*) {
+CUptiResult cuptiSubscribe(CUpti_SubscriberHandle* handle, CUpti_CallbackFunc callback,
+                           void* data) {
   bool was_taken = false;
   const CUptiResult result = change_state([&](State& state) {
     was_taken = state.subscriber != nullptr;
-    if (!was_taken) state.subscriber = callback;
+    if (was_taken) return;
+    state.subscriber = callback;
+    state.subscriber_data = data;
     *handle = reinterpret_cast<CUpti_SubscriberHandle>(&state);
   });
   return was_taken ? CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED : result;
@@ -301,6 +313,14 @@ CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle) {
 CUptiResult cuptiEnableCallback(uint32_t on, CUpti_SubscriberHandle, CUpti_CallbackDomain,
                                 CUpti_CallbackId id) {
   return change_state([&](State& state) { fake::switch_member(state.callback_calls, id, on); });
+}
+
+CUptiResult cuptiEnableDomain(uint32_t on, CUpti_SubscriberHandle, CUpti_CallbackDomain) {
+  return change_state([&](State& state) {
+    for (uint32_t id = 0; id < CUPTI_DRIVER_TRACE_CBID_SIZE; ++id) {
+      fake::switch_member(state.callback_calls, id, on);
+    }
+  });
 }
 
 CUptiResult cuptiSetThreadIdType(CUpti_ActivityThreadIdType type) {
@@ -322,6 +342,7 @@ CUptiResult cuptiActivityRegisterTimestampCallback(CUpti_TimestampCallbackFunc c
 }
 
 CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind) {
+  if (gettid() != getpid()) fake::die_if_the_driver_is_locked();  // The rival takes its chances.
   return change_state([&](State& state) {
     state.kinds.insert(kind);
     // As CUPTI 13.0 was seen to do, if the context is made while tracing is on.
@@ -336,6 +357,7 @@ CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind) {
 }
 
 CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind) {
+  fake::die_if_the_driver_is_locked();
   return change_state([&](State& state) {
     state.kinds.erase(kind);
     if (kind != CUPTI_ACTIVITY_KIND_DRIVER) return;

@@ -30,6 +30,8 @@ struct Gpu {
   std::vector<Work> graph;
   bool capturing = false;
   std::atomic<bool> initialized = false;
+  std::atomic<bool> was_reset = false;
+  std::atomic<int> lock_holders = 0;
   std::atomic<bool> faulted = false;
   std::atomic<uint32_t> last_correlation = setting("FAKE_FIRST_CORRELATION", 1) - 1;
   std::atomic<uintptr_t> last_stream = 6;
@@ -47,7 +49,10 @@ CUresult traced_call(CUpti_CallbackId id, const Body& body) {
   if (call.correlation == 0) call.correlation = ++gpu().last_correlation;
   const Listener* listener = gpu().listener;
   if (listener != nullptr) listener->enter(call);
+  const int holds_lock = id == CALL(cuStreamSynchronize) ? 0 : 1;
+  gpu().lock_holders += holds_lock;
   body(call);
+  gpu().lock_holders -= holds_lock;
   if (listener != nullptr) listener->leave(call);
   return static_cast<CUresult>(call.result);
 }
@@ -108,6 +113,10 @@ void listen(const Listener* listener) {
   gpu().listener = listener;
 }
 
+bool has_a_thread_holding_its_lock() {
+  return gpu().lock_holders > 0;
+}
+
 bool is_initialized() {
   return gpu().initialized;
 }
@@ -160,8 +169,11 @@ CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice
   return CUDA_SUCCESS;
 }
 
+// A real context takes a while. So that tests start quickly, ours does only after a reset.
 CUresult cuDevicePrimaryCtxRetain(CUcontext*, CUdevice) {
-  return CUDA_SUCCESS;
+  return traced_call(CALL(cuDevicePrimaryCtxRetain), [](Call&) {
+    if (fake::gpu().was_reset) std::this_thread::sleep_for(std::chrono::milliseconds(60));
+  });
 }
 
 CUresult cuCtxSetCurrent(CUcontext) {
@@ -169,6 +181,7 @@ CUresult cuCtxSetCurrent(CUcontext) {
 }
 
 CUresult cuDevicePrimaryCtxReset(CUdevice) {
+  fake::gpu().was_reset = true;
   return traced_call(CALL(cuDevicePrimaryCtxReset_v2), fake::wait_for_gpu);
 }
 

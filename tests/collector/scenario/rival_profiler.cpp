@@ -2,6 +2,7 @@
 
 #include <cupti_activity.h>
 #include <cupti_callbacks.h>
+#include <cupti_driver_cbid.h>
 #include <dlfcn.h>
 
 #include <atomic>
@@ -19,10 +20,17 @@ constexpr size_t kRivalBufferBytes = 1 << 20;
 constexpr uint64_t kRivalBufferMark = 0x7269'7661'6c00;
 std::atomic<int> kernels_received = 0;
 std::atomic<int> foreign_buffers = 0;
+std::atomic<int> callbacks = 0;
+CUpti_SubscriberHandle subscriber = nullptr;
+
+// The one that the collector takes, since two in one process collide.
+std::string cupti_path() {
+  const char* chosen = std::getenv("STEPSCOPE_CUPTI");
+  return chosen != nullptr ? chosen : "libcupti.so." + std::to_string(CUDA_VERSION / 1000);
+}
 
 void* cupti_library() {
-  static void* const library =
-      dlopen(("libcupti.so." + std::to_string(CUDA_VERSION / 1000)).c_str(), RTLD_LAZY);
+  static void* const library = dlopen(cupti_path().c_str(), RTLD_LAZY);
   return library;
 }
 
@@ -54,16 +62,19 @@ void receive(CUcontext, uint32_t, uint8_t* buffer, size_t, size_t used_bytes) {
   std::free(words);
 }
 
-void ignore_call(void*, CUpti_CallbackDomain, CUpti_CallbackId, const void*) {}
+void count_call(void* counter, CUpti_CallbackDomain, CUpti_CallbackId, const void*) {
+  ++*static_cast<std::atomic<int>*>(counter);
+}
 
 }  // namespace
 
 void start(bool own_clock) {
-  static CUpti_SubscriberHandle subscriber = nullptr;
   if (subscriber == nullptr) {
     std::printf("rival_subscribed %d\n",
-                CUPTI(cuptiSubscribe)(&subscriber, ignore_call, nullptr) == CUPTI_SUCCESS);
+                CUPTI(cuptiSubscribe)(&subscriber, count_call, &callbacks) == CUPTI_SUCCESS);
   }
+  CUPTI(cuptiEnableCallback)(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API,
+                             CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel);
   if (own_clock) CUPTI(cuptiActivityRegisterTimestampCallback)(three_ticks_a_nanosecond);
   CUPTI(cuptiActivityRegisterCallbacks)(lend, receive);
   CUPTI(cuptiActivityEnable)(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
@@ -71,11 +82,12 @@ void start(bool own_clock) {
 }
 
 void stop() {
+  CUPTI(cuptiEnableDomain)(0, subscriber, CUPTI_CB_DOMAIN_DRIVER_API);
   CUPTI(cuptiActivityDisable)(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
   CUPTI(cuptiActivityDisable)(CUPTI_ACTIVITY_KIND_DRIVER);
   CUPTI(cuptiActivityFlushAll)(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
-  std::printf("rival_kernels %d\nrival_foreign_buffers %d\n", kernels_received.load(),
-              foreign_buffers.load());
+  std::printf("rival_kernels %d\nrival_foreign_buffers %d\nrival_callbacks %d\n",
+              kernels_received.load(), foreign_buffers.load(), callbacks.load());
 }
 
 }  // namespace scenario::rival

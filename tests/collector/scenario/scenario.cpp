@@ -1,6 +1,7 @@
 // A program for the collector's tests to record. Each argument is an action, such as "launch:100"
-// or "push:step". "repeat:N" and "threads:N" run the actions up to the next "end", and "fork" runs
-// them in a child. What it measures, it prints as lines of a name and a number.
+// or "push:step". "repeat:N" and "threads:N" run the actions up to the next "end"; "fork" runs them
+// in a child, and "aside" in a thread that nobody waits for. What it measures, it prints as lines
+// of a name and a number.
 
 #include <nvtx3/nvToolsExt.h>
 #include <sys/resource.h>
@@ -110,6 +111,7 @@ void act(const std::string& name, const std::string& text) {
       {"exit-on-sigint",
        [] { std::signal(SIGINT, [](int) { std::exit(3); }); }},  // NOLINT(bugprone-signal-handler)
       {"signal-parent", [&] { kill(getppid(), number); }},
+      {"give-up-after-s", [&] { alarm(number); }},
       {"raise", [&] { std::raise(number); }},
       {"exit", [&] { std::exit(number); }},
       {"_exit", [&] { _exit(number); }},
@@ -118,7 +120,8 @@ void act(const std::string& name, const std::string& text) {
 }
 
 bool opens_block(const std::string& word) {
-  return word.starts_with("repeat:") || word.starts_with("threads:") || word == "fork";
+  return word.starts_with("repeat:") || word.starts_with("threads:") || word == "fork" ||
+         word == "aside";
 }
 
 size_t length_of_block(Words words) {
@@ -144,6 +147,7 @@ void run_block(const std::string& name, int count, Words block) {
     print_figure("child_status", status);
     return;
   }
+  if (name == "aside") return std::thread(run, block).detach();
   std::vector<std::jthread> threads;
   for (int done = 0; done < count; ++done) {
     name == "threads" ? void(threads.emplace_back(run, block)) : run(block);
