@@ -15,7 +15,7 @@ namespace {
 OtherClientListener other_client_listener = nullptr;
 
 // Stands in for one function of CUPTI's. `Effect` has the changes that a call of it makes before
-// and after it runs. It may change the arguments.
+// it runs, after it succeeds and after it fails. It may change the arguments.
 template <typename Effect, typename... Arguments>
 struct Watched {
   static inline CUptiResult (*original)(Arguments...) = nullptr;
@@ -32,7 +32,7 @@ struct Watched {
       other_client_listener([&](OtherClient& client) {
         --client.calls_in_progress;
         client.last_call_ns = monotonic_ns();
-        if (result == CUPTI_SUCCESS) Effect::after(client, arguments...);
+        result == CUPTI_SUCCESS ? Effect::after(client, arguments...) : Effect::failed(client);
       });
     });
     return result;
@@ -42,10 +42,20 @@ struct Watched {
 struct NoEffect {
   static void before(OtherClient&, auto...) {}
   static void after(OtherClient&, auto...) {}
+  static void failed(OtherClient&) {}
 };
 
 struct TakesActivity : NoEffect {
   static void before(OtherClient& client, auto...) { client.wants_activity = true; }
+};
+
+// Once a process has used CUPTI's first interface, it refuses the second, of CUDA 13.2.
+struct UsesSecondInterface : NoEffect {
+  static void failed(OtherClient&) {
+    warn(
+        "CUPTI has refused another profiler: one that uses its V2 interface cannot run in a "
+        "recorded process");
+  }
 };
 
 // The relay serves one client. CUPTI refuses a second, unless it can serve several itself.
@@ -63,9 +73,12 @@ struct Subscribes {
     relay::set_their_callback(replaced);
     client.subscriber = *handle;
   }
+  static void failed(OtherClient& client) {
+    client.subscribed = client.subscriber != nullptr || client.came_before_us;
+  }
 };
 
-struct Unsubscribes {
+struct Unsubscribes : NoEffect {
   static void before(OtherClient& client, CUpti_SubscriberHandle handle) {
     if (handle == client.subscriber) client.subscriber = nullptr;
   }
@@ -76,7 +89,7 @@ struct Unsubscribes {
 };
 
 // Of one call, of a domain, or of all domains.
-struct ChoosesCallbacks {
+struct ChoosesCallbacks : NoEffect {
   static void before(OtherClient& client, uint32_t on, CUpti_SubscriberHandle handle,
                      auto... which) {
     if (handle != client.subscriber) return;
@@ -133,7 +146,7 @@ struct Flushes : NoEffect {
   static void after(OtherClient& client, uint32_t) { client.awaits_records = false; }
 };
 
-struct Finalizes {
+struct Finalizes : NoEffect {
   static void before(OtherClient& client) { client.wants_activity = client.subscribed = true; }
   static void after(OtherClient& client) {
     client = {.wants_activity = true,
@@ -179,6 +192,7 @@ bool watch_other_clients(const CuptiLibrary& library, OtherClientListener listen
   list.add<ChoosesCallbacks, uint32_t, Subscriber>("cuptiEnableAllDomains");
   list.add<RegistersBuffers, CUpti_BuffersCallbackRequestFunc, CUpti_BuffersCallbackCompleteFunc>(
       "cuptiActivityRegisterCallbacks");
+  list.add<UsesSecondInterface, Subscriber, void*, void*>("cuptiActivityRegisterCallbacks_v2");
   list.add<RegistersClock, CUpti_TimestampCallbackFunc>("cuptiActivityRegisterTimestampCallback");
   list.add<SetsThreadIdType, CUpti_ActivityThreadIdType>("cuptiSetThreadIdType");
   list.add<TakesActivity, CUpti_ActivityAttribute, size_t*, void*>("cuptiActivitySetAttribute");

@@ -89,6 +89,22 @@ TEST_F(CuptiFaultsTest, OpensNoWindowThatItCouldNotCloseSafely) {
   EXPECT_THAT(quality_ids(), ElementsAre("other-profiler"));
 }
 
+TEST_F(CuptiFaultsTest, SaysWhyAProfilerOfTheSecondInterfaceIsRefused) {
+  record("start launch:3 rival-start-v2 launch:4 sync");
+  load();
+  EXPECT_THAT(result.err, HasSubstr("V2 interface"));
+  EXPECT_EQ(kernel_count(), 7);
+  EXPECT_THAT(quality_ids(), IsEmpty());
+}
+
+TEST_F(CuptiFaultsTest, ResumesWithWholeGraphsWhereCuptiCannotReturnToNodes) {
+  environment.emplace_back("FAKE_CUPTI_VERSION=130501");
+  record("start capture:10 replay rival-start replay rival-stop sleep-ms:1000 replay sync",
+         "--graphs whole");
+  load();
+  EXPECT_EQ(std::ranges::count(trace.work, WorkKind::kGraph, &GpuWork::kind), 2);
+}
+
 TEST_F(CuptiFaultsTest, CountsDroppedRecords) {
   environment.emplace_back("FAKE_CUPTI_DROPS=42");
   record("start launch:10 sync");

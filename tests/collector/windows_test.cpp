@@ -174,8 +174,13 @@ TEST_P(TracingTest, GraphsOutliveEverySwitchOfTracing) {
       "-f --graphs whole");
   load();
   EXPECT_EQ(result.status, 0);
-  // CUPTI 12.1 adds a kernel of its own to a graph that it traces whole.
-  EXPECT_THAT(figure("rival_kernels"), testing::AnyOf(30, platform.is_fake ? 30 : 31));
+  if (figure("rival_cupti_version") >= 130500) {  // Graphs stay whole.
+    EXPECT_EQ(std::ranges::count(trace.work, WorkKind::kGraph, &GpuWork::kind), 2);
+    return;
+  }
+  // Early versions add a kernel of their own to a graph that they trace whole.
+  EXPECT_GE(figure("rival_kernels"), 30);
+  EXPECT_LE(figure("rival_kernels"), figure("rival_cupti_version") < 22 ? 31 : 30);
   EXPECT_EQ(kernel_count(), 20);
 }
 

@@ -45,6 +45,7 @@ struct State {
   std::list<Buffer> buffers;
   bool system_thread_ids = false;
   bool graph_nodes_stay_traced = false;
+  bool graphs_stay_whole = false;
   std::atomic<int> calls_in_progress = 0;
   uint32_t frozen_id = setting("FAKE_CUPTI_FROZEN_ID", 0);
   std::atomic<size_t> dropped = setting("FAKE_CUPTI_DROPS", 0);
@@ -221,7 +222,7 @@ void on_spin(const Call& call, uint64_t start_ns) {
 
 bool wants_whole_graphs() {
   const std::lock_guard guard(state().lock);
-  return state().kinds.contains(CUPTI_ACTIVITY_KIND_GRAPH_TRACE);
+  return state().graphs_stay_whole || state().kinds.contains(CUPTI_ACTIVITY_KIND_GRAPH_TRACE);
 }
 
 template <typename Change>
@@ -337,6 +338,11 @@ CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc requ
   });
 }
 
+// As CUPTI 13.5 was seen to answer in a process that has used the function above.
+CUptiResult cuptiActivityRegisterCallbacks_v2(CUpti_SubscriberHandle, void*, void*) {
+  return CUPTI_ERROR_NOT_COMPATIBLE;
+}
+
 CUptiResult cuptiActivityRegisterTimestampCallback(CUpti_TimestampCallbackFunc clock) {
   return change_state([&](State& state) { state.clock = clock; });
 }
@@ -345,6 +351,7 @@ CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind) {
   if (gettid() != getpid()) fake::die_if_the_driver_is_locked();  // The rival takes its chances.
   return change_state([&](State& state) {
     state.kinds.insert(kind);
+    state.graphs_stay_whole |= kind == CUPTI_ACTIVITY_KIND_GRAPH_TRACE && state.version >= 130500;
     // As CUPTI 13.0 was seen to do, if the context is made while tracing is on.
     if (kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) {
       state.graph_nodes_stay_traced = !fake::is_initialized();

@@ -3,6 +3,7 @@
 #include <cupti_activity.h>
 #include <cupti_callbacks.h>
 #include <cupti_driver_cbid.h>
+#include <cupti_version.h>
 #include <dlfcn.h>
 
 #include <atomic>
@@ -70,6 +71,9 @@ void count_call(void* counter, CUpti_CallbackDomain, CUpti_CallbackId, const voi
 
 void start(bool own_clock) {
   if (subscriber == nullptr) {
+    uint32_t version = 0;
+    CUPTI(cuptiGetVersion)(&version);
+    std::printf("rival_cupti_version %u\n", version);
     std::printf("rival_subscribed %d\n",
                 CUPTI(cuptiSubscribe)(&subscriber, count_call, &callbacks) == CUPTI_SUCCESS);
   }
@@ -79,6 +83,13 @@ void start(bool own_clock) {
   CUPTI(cuptiActivityRegisterCallbacks)(lend, receive);
   CUPTI(cuptiActivityEnable)(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
   CUPTI(cuptiActivityEnable)(CUPTI_ACTIVITY_KIND_DRIVER);
+}
+
+void start_with_second_interface() {
+  using Register = CUptiResult (*)(CUpti_SubscriberHandle, void*, void*);
+  CUPTI(cuptiSubscribe)(&subscriber, count_call, &callbacks);
+  reinterpret_cast<Register>(dlsym(cupti_library(), "cuptiActivityRegisterCallbacks_v2"))(
+      subscriber, nullptr, nullptr);
 }
 
 void stop() {

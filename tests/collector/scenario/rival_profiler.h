@@ -7,6 +7,7 @@ namespace scenario::rival {
 void start(bool own_clock);
 
 // Prints how many kernels it received with valid times.
+void start_with_second_interface();  // For the fake CUPTI only.
 void stop();
 
 }  // namespace scenario::rival

@@ -99,6 +99,7 @@ void act(const std::string& name, const std::string& text) {
       {"profiler-stop", gpu::stop_profiler},
       {"reset", gpu::reset},
       {"rival-start", [&] { rival::start(text == "own-clock"); }},
+      {"rival-start-v2", rival::start_with_second_interface},
       {"rival-stop", rival::stop},
       {"push", [&] { nvtxRangePushA(text.c_str()); }},
       {"pop", [] { nvtxRangePop(); }},
