@@ -71,11 +71,16 @@ void CallGate::doubt_calls() {
   if (before.of_this_era > 0) doubt_until_ns_ = monotonic_ns() + kSecond;
 }
 
+void CallGate::note_spinning() {
+  if (passage.era != calls_.load().era) unheard_spin_until_ns_ = monotonic_ns() + 20 * kMillisecond;
+}
+
 bool CallGate::has_other_threads() {
   if (passage.era != calls_.load().era) discount_this_thread();
   const Calls calls = calls_;
+  const int64_t now_ns = monotonic_ns();
   return calls.of_this_era > (passage.depth > 0 ? 1 : 0) ||
-         (calls.doubtful > 0 && monotonic_ns() < doubt_until_ns_);
+         (calls.doubtful > 0 && now_ns < doubt_until_ns_) || now_ns < unheard_spin_until_ns_;
 }
 
 CallGate::Closed::Closed(CallGate& gate) : gate_(gate) {

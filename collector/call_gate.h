@@ -19,6 +19,9 @@ class CallGate {
   // from its thread, or for a second.
   void doubt_calls();
 
+  // From a launch that waits for room in the queue, which may have begun while we heard nothing.
+  void note_spinning();
+
   // Closed while it lives. For one thread at a time.
   class Closed {
    public:
@@ -50,6 +53,7 @@ class CallGate {
   std::atomic<Calls> calls_ = Calls{};
   std::atomic<uint32_t> closer_ = 0;  // A thread id, or 0 while the gate is open.
   std::atomic<bool> holds_a_thread_ = false;
+  std::atomic<int64_t> unheard_spin_until_ns_ = 0;
   int64_t doubt_until_ns_ = 0;
 };
 

@@ -40,20 +40,16 @@ void note_their_choice(CUpti_CallbackDomain domain, bool on) {
   for (CUpti_CallbackId id = 0; id < kMostCallIds; ++id) note_their_choice(domain, id, on);
 }
 
-bool is_their_choice(CUpti_CallbackDomain domain, CUpti_CallbackId id) {
-  const std::atomic<bool>* choice = choice_of(domain, id);
-  return choice == nullptr || *choice;
-}
-
 // Ours is the inner one: theirs may call CUPTI, and should not do so from within our gate.
 void call_both(void* their_data, CUpti_CallbackDomain domain, CUpti_CallbackId id,
                const void* data) {
-  const bool is_call = choice_of(domain, id) != nullptr;
+  const std::atomic<bool>* choice = choice_of(domain, id);
+  const bool is_call = choice != nullptr;
   const bool entering =
       is_call && static_cast<const CUpti_CallbackData*>(data)->callbackSite == CUPTI_API_ENTER;
   if (is_call && !entering) our_callback.load()(nullptr, domain, id, data);
   const CUpti_CallbackFunc theirs = their_callback;
-  if (theirs != nullptr && is_their_choice(domain, id)) theirs(their_data, domain, id, data);
+  if (theirs != nullptr && (!is_call || *choice)) theirs(their_data, domain, id, data);
   if (entering) our_callback.load()(nullptr, domain, id, data);
 }
 

@@ -14,7 +14,6 @@ void set_their_callback(CUpti_CallbackFunc callback);
 
 void note_their_choice(CUpti_CallbackDomain domain, CUpti_CallbackId id, bool on);
 void note_their_choice(CUpti_CallbackDomain domain, bool on);
-bool is_their_choice(CUpti_CallbackDomain domain, CUpti_CallbackId id);
 
 void call_both(void* their_data, CUpti_CallbackDomain domain, CUpti_CallbackId id,
                const void* data);

@@ -25,9 +25,6 @@ constexpr auto kSyncCallPrefixes =
     std::to_array<std::string_view>({"DeviceSynchronize", "ThreadSynchronize", "CtxSynchronize",
                                      "StreamSynchronize", "EventSynchronize"});
 
-constexpr auto kSlowCallPrefixes = std::to_array<std::string_view>(
-    {"DevicePrimaryCtxRetain", "CtxCreate", "GreenCtxCreate", "ModuleLoad", "LibraryLoad"});
-
 constexpr auto kEndContextPrefixes =
     std::to_array<std::string_view>({"DeviceReset", "DevicePrimaryCtxReset",
                                      "DevicePrimaryCtxRelease", "CtxDestroy", "GreenCtxDestroy"});
@@ -44,7 +41,6 @@ bool begins_with_any(std::string_view name, std::span<const std::string_view> pr
 
 CallRole role_of(std::string_view name) {
   if (begins_with_any(name, kSyncCallPrefixes)) return CallRole::kSync;
-  if (begins_with_any(name, kSlowCallPrefixes)) return CallRole::kSlowCall;
   if (begins_with_any(name, kEndContextPrefixes)) return CallRole::kEndContext;
   if (name.starts_with("GraphInstantiate")) return CallRole::kMakeGraph;
   if (name.starts_with("ProfilerStart")) return CallRole::kProfilerStart;

@@ -44,7 +44,6 @@ enum class CallRole : uint8_t {
   kSync,
   kProfilerStart,
   kProfilerStop,
-  kSlowCall,  // It must pass the gate even if it begins long before a switch is wanted.
   kEndContext,
   kMakeGraph
 };

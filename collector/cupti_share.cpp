@@ -9,13 +9,11 @@ namespace stepscope::collector {
 
 CuptiShare::CuptiShare(SpoolWriter& writer, const job::Options& options, CUpti_CallbackFunc on_call)
     : tracer_(cupti_, writer, options.whole_graphs),
-      subscription_(cupti_, gate_, on_call),
+      subscription_(cupti_, gate_, on_call, other_),
       has_windows_(options.may_pause()) {
-  subscription_.follow(other_);
   other_.wants_activity = other_.came_before_us = other_.subscribed;
 }
 
-// Only a run with windows pays for the gate from the start.
 bool CuptiShare::arrange(Tracing wanted) {
   const bool within_init = std::exchange(is_new_, false);
   subscription_.follow(other_);
@@ -24,36 +22,22 @@ bool CuptiShare::arrange(Tracing wanted) {
     tracer_.follow_clock(other_.clock);
     return true;
   }
-  if (within_init) {
-    switch_now(wanted, within_init);
-    subscription_.listen_for({.gated_calls = has_windows_});
-    subscription_.vouch_for_earlier_calls();
-  }
-  const bool must_switch = wanted != tracer_.tracing() || tracer_.has_late_graphs();
-  const bool is_done = !must_switch || switch_behind_gate(wanted);
-  const bool is_over = is_done && wanted == Tracing::kOff;
-  subscription_.listen_for({.syncs = tracer_.tracing() != Tracing::kOff,
-                            .gated_calls = subscription_.interests().gated_calls && !is_over});
-  return is_done;
-}
-
-void CuptiShare::gate_every_call() {
-  subscription_.listen_for({.syncs = subscription_.interests().syncs, .gated_calls = true});
+  if (within_init) switch_now(wanted, within_init);
+  return (wanted == tracer_.tracing() && !tracer_.has_late_graphs()) || switch_behind_gate(wanted);
 }
 
 bool CuptiShare::switch_behind_gate(Tracing wanted) {
-  // By then a call that began unheard is over, as the slow ones are always heard.
-  constexpr int64_t kLongestUnheardCallNs = 50 * kMillisecond;
   if (is_out_of_our_hearing()) {
     if (has_windows_ || wanted != Tracing::kOn) return false;
     switch_now(wanted, false);  // Unlike switching off, this rarely meets another thread's locks.
     return true;
   }
-  gate_every_call();
-  if (subscription_.gated_for_ns() < kLongestUnheardCallNs) return false;
+  // Time for the calls that began unheard to end.
+  if (subscription_.heard_for_ns() < 50 * kMillisecond) return false;
   const CallGate::Closed closed(gate_);
-  if (!closed.wait_until_empty(100 * kMillisecond, /*longest_hold_ns=*/10 * kMillisecond))
+  if (!closed.wait_until_empty(100 * kMillisecond, /*longest_hold_ns=*/10 * kMillisecond)) {
     return false;
+  }
   switch_now(wanted, false);
   return true;
 }
@@ -75,11 +59,7 @@ void CuptiShare::switch_now(Tracing wanted, bool within_init) {
 // This cannot be put off, so it goes ahead even if a thread stays in the driver.
 void CuptiShare::hand_over() {
   if (tracer_.tracing() != Tracing::kOff) {
-    constexpr int64_t kUsualUnheardCallNs = 5 * kMillisecond;
-    gate_every_call();
     const CallGate::Closed closed(gate_);
-    wait_until([&] { return subscription_.gated_for_ns() >= kUsualUnheardCallNs; },
-               kUsualUnheardCallNs);
     closed.wait_until_empty(kSecond, /*longest_hold_ns=*/kSecond);
     tracer_.switch_to(Tracing::kOff);
   }
@@ -105,7 +85,6 @@ void CuptiShare::tend() {
 // threads from adding work meanwhile.
 void CuptiShare::finish(int64_t limit_ns) {
   if (!claimed_) return;
-  gate_every_call();
   const CallGate::Closed closed(gate_);
   tracer_.drain(limit_ns);
   tracer_.keep_records(false);

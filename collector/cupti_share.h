@@ -32,7 +32,6 @@ class CuptiShare {
 
  private:
   bool is_out_of_our_hearing() const { return other_.subscribed && other_.subscriber == nullptr; }
-  void gate_every_call();
   bool switch_behind_gate(Tracing wanted);
   void switch_now(Tracing wanted, bool within_init);
   void hand_over();

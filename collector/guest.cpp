@@ -7,7 +7,6 @@
 
 #include <array>
 #include <atomic>
-#include <csignal>
 #include <system_error>
 #include <thread>
 
@@ -15,21 +14,6 @@ namespace stepscope::collector {
 namespace {
 
 thread_local uint32_t cached_thread_id = 0;
-
-// Faults stay open: a blocked one kills the process without running its crash handler.
-class SignalsBlocked {
- public:
-  SignalsBlocked() {
-    sigset_t blocked;
-    sigfillset(&blocked);
-    for (const int fault : {SIGSEGV, SIGBUS, SIGFPE, SIGILL}) sigdelset(&blocked, fault);
-    pthread_sigmask(SIG_SETMASK, &blocked, &before_);
-  }
-  ~SignalsBlocked() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
-
- private:
-  sigset_t before_{};
-};
 
 iovec piece_of(std::string_view text) {
   return {const_cast<char*>(text.data()), text.size()};
@@ -50,6 +34,18 @@ void warn_of_failure_once(const char* what) noexcept {
 
 std::string describe_errno(int number) {
   return std::generic_category().message(number);
+}
+
+// Faults stay open: a blocked one kills the process without running its crash handler.
+SignalsBlocked::SignalsBlocked() {
+  sigset_t blocked;
+  sigfillset(&blocked);
+  for (const int fault : {SIGSEGV, SIGBUS, SIGFPE, SIGILL}) sigdelset(&blocked, fault);
+  pthread_sigmask(SIG_SETMASK, &blocked, &before_);
+}
+
+SignalsBlocked::~SignalsBlocked() {
+  pthread_sigmask(SIG_SETMASK, &before_, nullptr);
 }
 
 void start_thread(const char* name, std::function<void()> body) {

@@ -6,6 +6,7 @@
 
 #include <atomic>
 #include <cerrno>
+#include <csignal>
 #include <cstdint>
 #include <ctime>
 #include <exception>
@@ -36,6 +37,15 @@ void guarded(const Action& action) noexcept {
   }
   errno = host_errno;
 }
+
+class SignalsBlocked {
+ public:
+  SignalsBlocked();
+  ~SignalsBlocked();
+
+ private:
+  sigset_t before_{};
+};
 
 // A detached thread that takes none of the host's signals.
 void start_thread(const char* name, std::function<void()> body);

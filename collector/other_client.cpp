@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -60,17 +61,17 @@ struct UsesSecondInterface : NoEffect {
 
 // The relay serves one client. CUPTI refuses a second, unless it can serve several itself.
 struct Subscribes {
-  static inline thread_local CUpti_CallbackFunc replaced = nullptr;
+  static inline thread_local std::optional<CUpti_CallbackFunc> replaced;  // It may be null.
 
   static void before(OtherClient& client, CUpti_SubscriberHandle*, CUpti_CallbackFunc& callback,
                      auto...) {
-    const bool relays = client.subscriber == nullptr && callback != nullptr;
-    replaced = relays ? std::exchange(callback, relay::call_both) : nullptr;
+    replaced.reset();
+    if (client.subscriber == nullptr) replaced = std::exchange(callback, relay::call_both);
     client.subscribed = true;
   }
   static void after(OtherClient& client, CUpti_SubscriberHandle* handle, auto...) {
-    if (replaced == nullptr) return;
-    relay::set_their_callback(replaced);
+    if (!replaced) return;
+    relay::set_their_callback(*replaced);
     client.subscriber = *handle;
   }
   static void failed(OtherClient& client) {

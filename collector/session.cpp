@@ -22,7 +22,16 @@ bool start_was_tried = false;
 bool is_forked_child = false;
 
 constexpr const char* kOtherProfiler = "another profiler was using CUPTI";
+constexpr const char* kWindowHeldUp = "a long CUDA call held up the window";
 constexpr const char* kDiskCap = "the disk cap was reached";
+
+// For the host's threads. A handler that calls exit() would wait for the pacer, and that for us.
+struct LockWithoutSignals {
+  explicit LockWithoutSignals(std::recursive_mutex& lock) : guard(lock) {}
+
+  SignalsBlocked blocked;
+  std::lock_guard<std::recursive_mutex> guard;
+};
 
 spool::Process describe_process(const job::Environment& environment, int64_t job_start_ns) {
   const job::Rank rank = job::read_rank(environment);
@@ -133,7 +142,9 @@ void Session::give_up_on_cuda(std::string_view problem) {
 
 int Session::yield_in_driver() {
   Session* session = current();
-  if (session == nullptr || !session->is_recording()) return sched_yield();
+  if (session == nullptr) return sched_yield();
+  session->share_->gate().note_spinning();
+  if (!session->is_recording()) return sched_yield();
   guarded([&] { session->stalls_.yield_in_driver(); });
   return 0;
 }
@@ -160,7 +171,7 @@ void Session::handle_call(CallRole role, bool entering) {
   if (role == CallRole::kSync) {
     entering ? stalls_.enter_sync() : stalls_.leave_sync(/*keep=*/is_recording());
   } else if (role == CallRole::kEndContext && entering) {
-    const std::lock_guard guard(control_);
+    const LockWithoutSignals guard(control_);
     if (cuda_usable_) share_->tend();
   } else if (role == CallRole::kMakeGraph) {
     share_->tracer().expect_graphs();
@@ -174,13 +185,14 @@ void Session::handle_call(CallRole role, bool entering) {
 void Session::on_other_client(const OtherClientChange& change) {
   Session* session = current();
   if (session == nullptr) return;
-  const std::lock_guard guard(session->control_);
+  const LockWithoutSignals guard(session->control_);
   change(session->share_->other_client());
   session->reconsider_locked();
 }
 
 void Session::reconsider() {
-  const std::lock_guard guard(control_);
+  if (switch_is_put_off_) return;  // The pacer goes on trying, and the host need not wait with it.
+  const LockWithoutSignals guard(control_);
   reconsider_locked();
 }
 
@@ -214,16 +226,24 @@ void Session::reconsider_locked() {
   if (ending_reached_ >= Ending::kCuda) return;
   const int64_t now_ns = job::now_ns();
   const char* reason = reason_to_pause(now_ns);
-  if (reason != nullptr && reason != pause_reason_) mark_tracing(now_ns, reason);
-  if (cuda_usable_) {
-    try {
-      if (!share_->arrange(tracing_wanted(reason != nullptr, now_ns))) return;
-    } catch (const std::runtime_error& failure) {
-      share_->finish(0);
-      give_up_on_cuda(failure.what());
-    }
+  const bool is_done = !cuda_usable_ || arrange_cuda(tracing_wanted(reason != nullptr, now_ns));
+  switch_is_put_off_ = !is_done;
+  if (is_done) {
+    if (reason != pause_reason_) mark_tracing(reason != nullptr ? now_ns : job::now_ns(), reason);
+  } else if (reason == nullptr && pause_reason_ != nullptr && pause_reason_ != kOtherProfiler &&
+             pause_reason_ != kWindowHeldUp && !options_.discards_old_windows()) {
+    mark_tracing(now_ns, kWindowHeldUp);
   }
-  if (reason == nullptr && pause_reason_ != nullptr) mark_tracing(job::now_ns(), nullptr);
+}
+
+bool Session::arrange_cuda(Tracing wanted) {
+  try {
+    return share_->arrange(wanted);
+  } catch (const std::runtime_error& failure) {
+    share_->finish(0);
+    give_up_on_cuda(failure.what());
+    return true;
+  }
 }
 
 void Session::mark_tracing(int64_t time_ns, const char* reason) {
@@ -232,6 +252,10 @@ void Session::mark_tracing(int64_t time_ns, const char* reason) {
   if (reason == kOtherProfiler) {
     writer_.add_note("other-profiler",
                      "Tracing stepped aside for another profiler; the view 'gaps' says when.", 1,
+                     /*records_lost=*/false);
+  } else if (reason == kWindowHeldUp) {
+    writer_.add_note("window-held-up",
+                     "A window opened late or not at all, as a thread stayed in a CUDA call.", 1,
                      /*records_lost=*/false);
   } else if (reason == kDiskCap && !options_.discards_old_windows()) {
     writer_.add_note("disk-cap-reached",

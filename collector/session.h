@@ -27,7 +27,8 @@ class Session {
   SpoolWriter& writer() { return writer_; }
   Schedule& schedule() { return schedule_; }
 
-  // Switches tracing at once if the schedule has changed its mind.
+  // Switches tracing if the schedule has changed its mind: at once, unless another thread stays in
+  // the driver.
   void reconsider();
 
   // Stages of the process's end, in the order that they come.
@@ -56,6 +57,7 @@ class Session {
   const char* reason_to_pause(int64_t now_ns);
   Tracing tracing_wanted(bool is_paused, int64_t now_ns) const;
   void reconsider_locked();
+  bool arrange_cuda(Tracing wanted);
   void mark_tracing(int64_t time_ns, const char* reason);
   void pace();
   void tick();
@@ -69,6 +71,7 @@ class Session {
   SpoolWriter writer_;
   StallMonitor stalls_;
   std::atomic<bool> recording_ = true;
+  std::atomic<bool> switch_is_put_off_ = false;
   std::atomic<const Cupti*> cupti_ = nullptr;
 
   // Recursive because CUPTI may call another client, which calls us.

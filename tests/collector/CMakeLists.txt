@@ -24,10 +24,11 @@ set_target_properties(fake_driver fake_cupti PROPERTIES LIBRARY_OUTPUT_DIRECTORY
                                                         ${PROJECT_BINARY_DIR}/tests/fake_cuda)
 
 # The same tests run on the fake driver and, under the label "gpu", on a real one.
-add_library(tracing_tests OBJECT job_fixture.cpp tracing_test.cpp windows_test.cpp)
+add_library(tracing_tests OBJECT job_fixture.cpp switching_test.cpp tracing_test.cpp windows_test.cpp)
 target_link_libraries(tracing_tests PUBLIC stepscope_test_support)
 stepscope_share_precompiled_headers(tracing_tests stepscope_test_support)
 stepscope_add_tests(collector SOURCES cupti_faults_test.cpp fake_platform.cpp launchers_test.cpp record_test.cpp
+                            slow_calls_test.cpp
                     LIBRARIES tracing_tests stepscope_spool
                     NEEDS stepscope stepscope_collector scenario_driver fake_cupti)
 stepscope_add_tests(collector_gpu SOURCES gpu_platforms.cpp LIBRARIES tracing_tests LABEL gpu

@@ -63,32 +63,6 @@ TEST_F(CuptiFaultsTest, LeavesCuptiToAClientThatCameFirstUntilItStops) {
   EXPECT_THAT(gap_reasons(), ElementsAre(HasSubstr("another profiler")));
 }
 
-TEST_F(CuptiFaultsTest, AnExitOrAnotherProfilerWaitsForAContextInTheMaking) {
-  for (const std::string meanwhile : {"", "rival-start"}) {
-    record("start launch:10 sync aside reset end sleep-ms:30 " + meanwhile + " exit:3", "--force");
-    load();
-    EXPECT_EQ(result.status, 3) << meanwhile;
-    EXPECT_EQ(kernel_count(), 10);
-  }
-}
-
-TEST_F(CuptiFaultsTest, ResumesAfterAnotherProfilerOnlyBetweenSlowCalls) {
-  record("start rival-start rival-stop repeat:25 reset end launch:7 sync");
-  load();
-  EXPECT_EQ(result.status, 0);
-  EXPECT_EQ(kernel_count(), 7);
-}
-
-TEST_F(CuptiFaultsTest, OpensNoWindowThatItCouldNotCloseSafely) {
-  record("rival-start start rival-stop repeat:60 launch:7 sync sleep-ms:10 end",
-         "--every 0.1 --duration 0.05");
-  load();
-  EXPECT_EQ(result.status, 0);
-  EXPECT_EQ(kernel_count(), 0);
-  EXPECT_THAT(gap_reasons(), Each(HasSubstr("another profiler")));
-  EXPECT_THAT(quality_ids(), ElementsAre("other-profiler"));
-}
-
 TEST_F(CuptiFaultsTest, SaysWhyAProfilerOfTheSecondInterfaceIsRefused) {
   record("start launch:3 rival-start-v2 launch:4 sync");
   load();

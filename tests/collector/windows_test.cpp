@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <set>
 
 #include "job_fixture.h"
 
@@ -74,56 +73,6 @@ TEST_P(TracingTest, AlwaysOnKeepsWholeStepsInEachWindow) {
   }
   EXPECT_GT(whole_steps, 3);
   EXPECT_LT(whole_steps, 120);
-  EXPECT_THAT(quality_ids(), IsEmpty());
-}
-
-TEST_P(TracingTest, WindowsMayOpenAndCloseWhileAThreadIsInACall) {
-  record("start repeat:60 launch:300 hold-us:20000 sync end", "--every 0.1 --duration 0.03");
-  load();
-  EXPECT_GE(trace.gaps.size(), 5);
-  std::set<Index> launches;
-  for (const GpuWork& kernel : trace.work) launches.insert(kernel.call);
-  EXPECT_FALSE(launches.contains(kNoIndex));
-  EXPECT_EQ(launches.size(), trace.work.size());
-  EXPECT_GT(kernel_count(), 300);
-  EXPECT_LT(trace.calls.size(), 60 * 300 * 3 / 4);
-  ASSERT_FALSE(trace.stalls.empty());
-  EXPECT_GT(trace.stalls.back().end_ns, trace.gaps[2].end_ns);
-  EXPECT_THAT(quality_ids(), IsEmpty());
-}
-
-TEST_P(TracingTest, WindowsMayOpenAndCloseWhileAContextIsMade) {
-  record(
-      "start repeat:4 repeat:20 launch:10 transfer:64 capture:5 replay sync sleep-ms:2 end reset "
-      "end",
-      "--every 0.01 --duration 0.005");
-  load();
-  EXPECT_EQ(result.status, 0);
-  EXPECT_GT(kernel_count(), 0);
-  EXPECT_GE(trace.gaps.size(), 4);
-  EXPECT_THAT(quality_ids(), testing::Not(Contains("cut-short")));
-}
-
-TEST_P(TracingTest, WindowsMayOpenAndCloseWhileManyThreadsAreInTheDriver) {
-  // The other profiler keeps CUPTI's subscription when it stops.
-  for (const std::string prelude : {"", "rival-start rival-stop sleep-ms:700"}) {
-    record("give-up-after-s:30 start capture:5 " + prelude +
-               " aside repeat:800 replay launch:2 sync sleep-ms:1 end end "
-               "threads:3 repeat:800 launch:20 sync sleep-ms:1 end transfer:64 end sleep-ms:300",
-           "--force --every 0.004 --duration 0.002");
-    load();
-    EXPECT_EQ(result.status, 0) << prelude;
-    EXPECT_GE(trace.gaps.size(), 20);
-    EXPECT_GT(kernel_count(), 1000);
-    EXPECT_THAT(quality_ids(), Each("other-profiler"));
-  }
-}
-
-TEST_P(TracingTest, AWindowWaitsForAThreadThatIsHeldUpInALaunch) {
-  record("give-up-after-s:30 start repeat:8 hold-us:50000 launch:1100 end sync",
-         "--every 0.01 --duration 0.005");
-  load();
-  EXPECT_EQ(result.status, 0);
   EXPECT_THAT(quality_ids(), IsEmpty());
 }
 

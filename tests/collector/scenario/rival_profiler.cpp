@@ -11,6 +11,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <string>
+#include <utility>
 
 #define CUPTI(name) reinterpret_cast<decltype(&(name))>(dlsym(cupti_library(), #name))
 
@@ -90,6 +91,14 @@ void start_with_second_interface() {
   CUPTI(cuptiSubscribe)(&subscriber, count_call, &callbacks);
   reinterpret_cast<Register>(dlsym(cupti_library(), "cuptiActivityRegisterCallbacks_v2"))(
       subscriber, nullptr, nullptr);
+}
+
+void subscribe_without_callback() {
+  CUPTI(cuptiSubscribe)(&subscriber, nullptr, nullptr);
+}
+
+void unsubscribe() {
+  CUPTI(cuptiUnsubscribe)(std::exchange(subscriber, nullptr));
 }
 
 void stop() {

@@ -8,6 +8,8 @@ void start(bool own_clock);
 
 // Prints how many kernels it received with valid times.
 void start_with_second_interface();  // For the fake CUPTI only.
+void subscribe_without_callback();
+void unsubscribe();
 void stop();
 
 }  // namespace scenario::rival
