@@ -118,7 +118,9 @@ void StallMonitor::close(Wait wait) {
 void StallMonitor::flush(bool all) {
   std::vector<Wait> ended;
   {
-    const std::lock_guard guard(lock_);
+    // A signal handler that exits may have interrupted a spinning thread that holds the lock.
+    std::unique_lock guard(lock_, std::defer_lock);
+    if (!wait_until([&] { return guard.try_lock(); }, 100 * kMillisecond)) return;
     const int64_t quiet_since_ns = job::now_ns() - 50 * kMillisecond;
     for (auto entry = spins_by_thread_.begin(); entry != spins_by_thread_.end();) {
       const bool is_over = all || entry->second.last.time_ns < quiet_since_ns;

@@ -71,8 +71,7 @@ TEST_F(SlowCallsTest, SaysSoWhenASlowCallCostsItAWindow) {
 }
 
 TEST_F(SlowCallsTest, AGapBeginsOnlyWhenTracingHasStopped) {
-  record("start aside hold-us:800000 reset end repeat:110 launch:1 sleep-ms:10 end",
-         "--duration 0.3");
+  record("start aside hold-us:800000 reset end sleep-ms:1200", "--duration 0.3");
   load();
   ASSERT_THAT(gap_reasons(), ElementsAre("after the duration was over"));
   EXPECT_GT(trace.gaps[0].start_ns, 600'000'000);
@@ -80,7 +79,7 @@ TEST_F(SlowCallsTest, AGapBeginsOnlyWhenTracingHasStopped) {
 
 TEST_F(SlowCallsTest, ASignalHandlerMayExitWhileAStepWaitsToSwitch) {
   record("exit-on-sigint start push:step launch:5 sync aside" + blocked_launch(700) +
-             "end aside sleep-ms:250 signal-self:2 end sleep-ms:200 pop sleep-ms:3000",
+             "end aside sleep-ms:250 signal-main:2 end sleep-ms:200 pop sleep-ms:3000",
          "--take-steps 1");
   load();
   EXPECT_EQ(result.status, 3);

@@ -102,7 +102,7 @@ void act(const std::string& name, const std::string& text) {
       {"rival-start-v2", rival::start_with_second_interface},
       {"rival-subscribe", rival::subscribe_without_callback},
       {"rival-unsubscribe", rival::unsubscribe},
-      {"signal-self", [&] { kill(getpid(), number); }},
+      {"signal-main", [&] { tgkill(getpid(), getpid(), number); }},
       {"rival-stop", rival::stop},
       {"push", [&] { nvtxRangePushA(text.c_str()); }},
       {"pop", [] { nvtxRangePop(); }},
@@ -179,5 +179,7 @@ void run(Words words) {
 int main(int count, char** words) {
   const rlimit no_core_files{};
   setrlimit(RLIMIT_CORE, &no_core_files);
-  scenario::run(std::vector<std::string>(words + 1, words + count));
+  const std::vector<std::string> actions(words + 1, words + count);
+  scenario::run(actions);
+  std::exit(0);  // Keeps the actions for threads that are still at them.
 }
