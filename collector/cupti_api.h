@@ -79,6 +79,10 @@ struct Cupti {
 
   // From CUDA 12.4.
   bool records_spin_waits() const { return api.library.api_version >= 22; }
+  // In CUDA 13.3 and 13.4, whoever unsubscribes.
+  bool unsubscribing_stops_tracing() const {
+    return api.library.api_version >= 130300 && api.library.api_version < 130500;
+  }
   // From CUDA 13.5, graphs that were once traced whole are never again traced by node.
   bool can_return_to_graph_nodes() const { return api.library.api_version < 130500; }
 };

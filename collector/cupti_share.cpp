@@ -11,14 +11,15 @@ CuptiShare::CuptiShare(SpoolWriter& writer, const job::Options& options, CUpti_C
     : tracer_(cupti_, writer, options.whole_graphs),
       subscription_(cupti_, gate_, on_call, other_),
       has_windows_(options.may_pause()) {
+  other_.subscriptions_affect_activity = cupti_.unsubscribing_stops_tracing();
   other_.wants_activity = other_.came_before_us = other_.subscribed;
 }
 
 bool CuptiShare::arrange(Tracing wanted) {
   const bool within_init = std::exchange(is_new_, false);
+  if (other_.wants_activity && claimed_) hand_over();
   subscription_.follow(other_);
   if (other_.wants_activity) {
-    if (claimed_) hand_over();
     tracer_.follow_clock(other_.clock);
     return true;
   }
@@ -86,6 +87,7 @@ void CuptiShare::tend() {
 void CuptiShare::finish(int64_t limit_ns) {
   if (!claimed_) return;
   const CallGate::Closed closed(gate_);
+  closed.wait_until_empty(limit_ns / 10, /*longest_hold_ns=*/limit_ns);
   tracer_.drain(limit_ns);
   tracer_.keep_records(false);
 }

@@ -68,6 +68,7 @@ struct Subscribes {
     replaced.reset();
     if (client.subscriber == nullptr) replaced = std::exchange(callback, relay::call_both);
     client.subscribed = true;
+    if (client.subscriptions_affect_activity) client.wants_activity = true;
   }
   static void after(OtherClient& client, CUpti_SubscriberHandle* handle, auto...) {
     if (!replaced) return;
@@ -82,6 +83,7 @@ struct Subscribes {
 struct Unsubscribes : NoEffect {
   static void before(OtherClient& client, CUpti_SubscriberHandle handle) {
     if (handle == client.subscriber) client.subscriber = nullptr;
+    if (client.subscriptions_affect_activity) client.wants_activity = true;
   }
   static void after(OtherClient& client, CUpti_SubscriberHandle) {
     client.subscribed = client.subscriber != nullptr;
@@ -150,7 +152,8 @@ struct Flushes : NoEffect {
 struct Finalizes : NoEffect {
   static void before(OtherClient& client) { client.wants_activity = client.subscribed = true; }
   static void after(OtherClient& client) {
-    client = {.wants_activity = true,
+    client = {.subscriptions_affect_activity = client.subscriptions_affect_activity,
+              .wants_activity = true,
               .calls_in_progress = client.calls_in_progress,
               .last_call_ns = client.last_call_ns};
   }

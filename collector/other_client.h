@@ -11,6 +11,7 @@ namespace stepscope::collector {
 // What another client of CUPTI in this process, such as torch.profiler, has asked for. CUPTI serves
 // one client at a time, so we make way when that one starts, and go on when it has finished.
 struct OtherClient {
+  bool subscriptions_affect_activity = false;  // In this version of CUPTI.
   bool wants_activity = false;
   bool subscribed = false;
   CUpti_SubscriberHandle subscriber = nullptr;  // If we can listen through its subscription.

@@ -18,8 +18,13 @@ Subscription::Subscription(const Cupti& cupti, CallGate& gate, CUpti_CallbackFun
 // A client that has unsubscribed may be about to finalize CUPTI, so we wait until it has finished.
 void Subscription::follow(OtherClient& other) {
   const bool lost_callbacks = std::exchange(other.disabled_callbacks, false);
+  // Where leaving would stop the client's tracing, we leave before it begins.
+  if (is_ours_ &&
+      (other.subscribed || (other.wants_activity && other.subscriptions_affect_activity))) {
+    cupti_.api.unsubscribe(std::exchange(handle_, nullptr));
+    is_ours_ = false;
+  }
   if (other.subscribed) {
-    if (std::exchange(is_ours_, false)) cupti_.api.unsubscribe(std::exchange(handle_, nullptr));
     if (handle_ != other.subscriber || lost_callbacks) listen_through(other.subscriber);
   } else if (!is_ours_) {
     handle_ = nullptr;

@@ -72,8 +72,18 @@ TEST_P(TracingTest, HearsTheProfilerApiRightAfterAnotherProfiler) {
   EXPECT_EQ(kernel_count(), 10);
 }
 
+TEST_P(TracingTest, GoesOnAfterAnotherClientSubscribesOrLeaves) {
+  environment.emplace_back("FAKE_CUPTI_VERSION=130301");  // Where that stops all tracing.
+  record(
+      "start launch:3 sync rival-subscribe sleep-ms:900 launch:20 sync rival-unsubscribe "
+      "sleep-ms:900 launch:100 sync");
+  load();
+  EXPECT_EQ(kernel_count(), 123);
+  EXPECT_THAT(quality_ids(), Each("other-profiler"));
+}
+
 TEST_P(TracingTest, WindowsCloseUnderASubscriberWithoutACallback) {
-  record("start rival-subscribe sleep-ms:100 repeat:3 push:step launch:7 pop end sync",
+  record("start rival-subscribe sleep-ms:900 repeat:3 push:step launch:7 pop end sync",
          "--take-steps 1");
   load();
   EXPECT_EQ(kernel_count(), 7);

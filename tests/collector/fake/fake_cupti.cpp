@@ -308,6 +308,9 @@ CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle) {
   return change_state([](State& state) {
     state.subscriber = nullptr;
     state.callback_calls.clear();
+    if (state.version / 100 != 1303 && state.version / 100 != 1304) return;
+    state.kinds.clear();  // As those two were seen to do.
+    state.traced_calls.clear();
   });
 }
 
