@@ -135,7 +135,7 @@ struct TracingCost {
 
 // From the measurements in docs/collector-cost.md.
 constexpr auto kTracingCosts = std::to_array<TracingCost>(
-    {{"stepscope", 2'800, 2'000}, {"nsys", 3'000, 1'900}, {"kineto", 21'000, 2'100}});
+    {{"stepscope", 3'700, 2'700}, {"nsys", 3'800, 2'700}, {"kineto", 24'000, 3'100}});
 
 std::optional<int64_t> tracing_cost_of(const Trace& trace, const Overview& overview) {
   const auto* cost = std::ranges::find(kTracingCosts, trace.capture.tool, &TracingCost::tool);
