@@ -9,7 +9,7 @@
 namespace stepscope::collector {
 
 // Our share of CUPTI's activity records, held only while no other client wants them. It switches
-// them only behind the gate. For one thread at a time.
+// them behind the gate wherever it can hear the program's calls. For one thread at a time.
 class CuptiShare {
  public:
   // Throws std::runtime_error if CUPTI is missing or refuses us.

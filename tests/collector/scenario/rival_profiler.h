@@ -6,10 +6,11 @@ namespace scenario::rival {
 // With `own_clock`, it has CUPTI count in ticks of its own.
 void start(bool own_clock);
 
-// Prints how many kernels it received with valid times.
 void start_with_second_interface();  // For the fake CUPTI only.
 void subscribe_without_callback();
 void unsubscribe();
+
+// Prints how many kernels it received with valid times.
 void stop();
 
 }  // namespace scenario::rival
