@@ -13,6 +13,9 @@ struct sqlite3_stmt;
 
 namespace stepscope {
 
+// How every database file begins.
+inline constexpr std::string_view kSqliteSignature = "SQLite format 3";
+
 class Statement;
 
 // One connection, for one thread at a time. Every failure throws an Error that names the file.

@@ -10,8 +10,7 @@ namespace stepscope {
 namespace {
 
 bool is_original_database(const std::filesystem::path& file) {
-  constexpr std::string_view kSignature = "SQLite format 3";
-  if (first_bytes_of(file, kSignature.size()) != kSignature) return false;
+  if (first_bytes_of(file, kSqliteSignature.size()) != kSqliteSignature) return false;
   try {
     const Database database(file, Database::Mode::kImmutable);
     return !is_recording(database) ||

@@ -1,6 +1,7 @@
 #include "cli/sql_run.h"
 
 #include "base/files.h"
+#include "base/sqlite.h"
 #include "cli/console.h"
 #include "cli/run_input.h"
 #include "store/recording.h"
@@ -9,7 +10,7 @@ namespace stepscope {
 namespace {
 
 bool is_plain_recording(const std::filesystem::path& file) {
-  return first_bytes_of(file, 16).starts_with("SQLite format 3") &&
+  return first_bytes_of(file, kSqliteSignature.size()) == kSqliteSignature &&
          is_recording(Database(file, Database::Mode::kImmutable));
 }
 

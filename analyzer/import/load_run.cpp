@@ -26,7 +26,7 @@ namespace {
 namespace fs = std::filesystem;
 
 bool is_sqlite_file(std::string_view head) {
-  return head.starts_with("SQLite format 3");
+  return head.starts_with(kSqliteSignature);
 }
 
 bool is_nsys_report(std::string_view head) {

@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/regex.h"
+#include "base/sqlite.h"
 #include "base/utf8.h"
 #include "import/load_run.h"
 #include "import/unpack.h"
@@ -31,7 +32,7 @@ bool could_be_a_rank(const fs::path& file) {
   const std::string head = first_bytes_of(file, 4096);
   const auto has = [&](std::string_view part) { return head.find(part) != std::string::npos; };
   return is_compressed(head) || head.starts_with(kRankSummaryMark) || starts_like_spool(head) ||
-         head.starts_with("SQLite format 3") || head.starts_with("NVIDIA Tegra Profiler Report") ||
+         head.starts_with(kSqliteSignature) || head.starts_with("NVIDIA Tegra Profiler Report") ||
          has("\"traceEvents\"") || has("\"schemaVersion\"") || has("\"ph\"");
 }
 

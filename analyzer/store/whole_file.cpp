@@ -7,6 +7,7 @@
 #include <fstream>
 
 #include "base/error.h"
+#include "base/sqlite.h"
 #include "base/units.h"
 
 namespace stepscope {
@@ -16,7 +17,7 @@ void require_whole_file(const Database& database) {
   std::ifstream file(sqlite3_db_filename(database.handle(), "main"), std::ios::binary);
   std::array<char, 100> header{};
   file.read(header.data(), header.size());
-  if (!std::string_view(header.data(), header.size()).starts_with("SQLite format 3")) return;
+  if (!std::string_view(header.data(), header.size()).starts_with(kSqliteSignature)) return;
   if (!file) throw Error(database.name(), "the file is cut short within its SQLite header");
 
   const auto number_at = [&](size_t offset, size_t bytes) {
