@@ -8,7 +8,6 @@ template <typename Record>
 uint32_t OriginBook::enter(Record& record, std::string_view text, uint32_t& last_id) {
   const std::hash<std::string_view> hash;
   record.id = 0;
-  limit_size(ids_);
   uint32_t& id = ids_[mix(hash(spool::bytes_of(record)), hash(text))];
   if (id != 0) return id;
   record.id = ++last_id;

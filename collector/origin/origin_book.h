@@ -1,8 +1,8 @@
 #pragma once
 
 #include <string_view>
-#include <unordered_map>
 
+#include "origin/id_table.h"
 #include "spool/spool_writer.h"
 
 namespace stepscope::collector {
@@ -22,7 +22,7 @@ class OriginBook {
   uint32_t enter(Record& record, std::string_view text, uint32_t& last_id);
 
   SpoolWriter& writer_;
-  std::unordered_map<uint64_t, uint32_t> ids_;
+  IdTable ids_;
   uint32_t last_frame_ = 0;
   uint32_t last_origin_ = 0;
 };

@@ -80,7 +80,7 @@ void Origins::note_autograd_node(uint64_t number) {
 uint32_t Origins::enter_call(uint32_t correlation_id, bool is_launch) {
   // A call of the runtime makes calls of the driver, under the same id.
   thread_local spool::CallOrigin last{};
-  call_edges_.fetch_add(1, std::memory_order_relaxed);
+  note_call_edge();
   if (own_thread != nullptr) own_thread->is_in_call.store(true, std::memory_order_relaxed);
   if (correlation_id == last.correlation_id) return last.origin;
   {
@@ -103,8 +103,14 @@ uint32_t Origins::enter_call(uint32_t correlation_id, bool is_launch) {
   return last.origin;
 }
 
+// A locked instruction right after a launch waits for the driver's writes to reach the GPU. Only a
+// change matters here, so threads may overwrite each other's counts.
+void Origins::note_call_edge() {
+  call_edges_.store(call_edges_.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
+}
+
 void Origins::leave_call() {
-  call_edges_.fetch_add(1, std::memory_order_relaxed);
+  note_call_edge();
   if (own_thread != nullptr) own_thread->is_in_call.store(false, std::memory_order_relaxed);
 }
 

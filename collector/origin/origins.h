@@ -40,6 +40,7 @@ class Origins {
   };
 
   uint32_t current_locked(bool is_launch, uintptr_t python_state);
+  void note_call_edge();
   void note_problem(std::string_view id, std::string_view lack, const std::string& cause);
 
   static thread_local LaunchingThread* own_thread;

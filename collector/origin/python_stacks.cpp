@@ -23,7 +23,7 @@ uintptr_t PythonStacks::own_state() const {
   return reinterpret_cast<uintptr_t>(python_.state_of_this_thread());
 }
 
-bool PythonStacks::read_code(const char* frame, RawFrame& raw, MemoryReader& memory) {
+bool PythonStacks::read_code(const char* frame, RawFrame& raw, MemoryReader& memory) const {
   const int growth = layout_.header_growth;
   StructCopy copy;
   const char* code = view_of(raw.code, growth + layout_.code_bytes, copy, memory);
@@ -31,20 +31,13 @@ bool PythonStacks::read_code(const char* frame, RawFrame& raw, MemoryReader& mem
 
   raw.code_key = mix(raw.code, field_of<uint32_t>(code, growth + layout_.code_first_line));
   if (layout_.code_version != 0) {
-    witness(raw.code + growth + layout_.code_version, memory);
     raw.code_key = mix(raw.code_key, field_of<uint32_t>(code, growth + layout_.code_version));
   } else {
     // Generated code comes and goes. Its files differ in their ends, and so do its line tables.
     const uintptr_t file = field_of(code, layout_.code_file);
     const uintptr_t table = field_of(code, layout_.code_line_table);
-    for (const int field :
-         {layout_.code_file, layout_.code_line_table, layout_.code_name, layout_.code_first_line})
-      witness(raw.code + field, memory);
     const auto last_word = [&](uintptr_t object, int text) {
-      const uintptr_t last = object + text + memory.at(object + layout_.size_of_object()) - 8;
-      witness(object + layout_.size_of_object(), memory);
-      witness(last, memory);
-      return memory.at(last);
+      return memory.at(object + text + memory.at(object + layout_.size_of_object()) - 8);
     };
     raw.code_key = mix(mix(raw.code_key, last_word(file, layout_.ascii_text)),
                        last_word(table, 32) + field_of(code, layout_.code_name));
@@ -71,39 +64,36 @@ uintptr_t PythonStacks::module_in(const RawFrame& raw, MemoryReader& memory) con
   return self == 0 || memory.at(self + layout_.type_of_object()) == python_.cell_type ? 0 : self;
 }
 
-std::optional<uint64_t> PythonStacks::walk(uintptr_t state, MemoryReader& memory) {
+std::optional<uint64_t> PythonStacks::walk(uintptr_t state, MemoryReader& memory,
+                                           std::vector<RawFrame>* frames) const {
   constexpr int kDeepestStack = 2000;
   constexpr uint8_t kFirstOwnerInC = 3;
-  frames_.clear();
+  if (frames != nullptr) frames->clear();
   uint64_t key = 0;
-  witnesses_.clear();
-  witness(state + layout_.top_frame, memory);
   uintptr_t address = memory.at(state + layout_.top_frame);
-  if (address != 0 && layout_.top_frame_in_cframe >= 0) {
-    witness(address + layout_.top_frame_in_cframe, memory);
+  if (address != 0 && layout_.top_frame_in_cframe >= 0)
     address = memory.at(address + layout_.top_frame_in_cframe);
-  }
   for (int depth = 0; address != 0 && depth < kDeepestStack; ++depth) {
     StructCopy copy;
     const char* frame = view_of(address, layout_.frame_locals, copy, memory);
     RawFrame raw{.code = field_of(frame, layout_.frame_code) & ~kTagBits,
                  .first_local = address + layout_.frame_locals};
-    for (const int field : {layout_.frame_code, layout_.frame_position, layout_.frame_caller})
-      witness(address + field, memory);
     address = field_of(frame, layout_.frame_caller);
     if (layout_.frame_owner != 0 && field_of<uint8_t>(frame, layout_.frame_owner) >= kFirstOwnerInC)
       continue;
     if (!read_code(frame, raw, memory)) return std::nullopt;
-    raw.module = module_in(raw, memory);
     key = mix(key + raw.offset, raw.code_key);
-    if (raw.module != 0) {
-      witness(raw.first_local, memory);
-      witness(raw.module + layout_.type_of_object(), memory);
-      key = mix(key + raw.module, memory.at(raw.module + layout_.type_of_object()));
-    }
-    frames_.push_back(raw);
+    if (const uintptr_t module = module_in(raw, memory))
+      key = mix(key + module, memory.at(module + layout_.type_of_object()));
+    if (frames != nullptr) frames->push_back(raw);
   }
   return memory.has_failed() ? std::nullopt : std::optional(key);
+}
+
+// It runs thousands of times a step. Flattened, the walk is plain loads and stores nothing.
+[[gnu::flatten]] uint64_t PythonStacks::key_of_own_stack(uintptr_t state) const {
+  MemoryReader memory(/*trusts=*/true);
+  return walk(state, memory, nullptr).value_or(0);
 }
 
 const PythonStacks::Code& PythonStacks::code_of(const RawFrame& raw, MemoryReader& memory) {
@@ -115,7 +105,6 @@ const PythonStacks::Code& PythonStacks::code_of(const RawFrame& raw, MemoryReade
   if (file.ends_with("torch/nn/modules/module.py")) {
     if (function == "_wrapped_call_impl") module_call_codes_[0] = raw.code;
     if (function == "_call_impl") module_call_codes_[1] = raw.code;
-    witnesses_.clear();  // The walk did not know to look for the module.
   }
   limit_size(codes_, 1 << 15);
   return codes_[raw.code_key] = {file + '\0' + function + '\0',
@@ -125,7 +114,7 @@ const PythonStacks::Code& PythonStacks::code_of(const RawFrame& raw, MemoryReade
 
 uint32_t PythonStacks::id_of_walked(uint64_t key, MemoryReader& memory) {
   if (frames_.empty()) return 0;
-  if (const auto known = ids_.find(key); known != ids_.end()) return known->second;
+  if (const uint32_t known = ids_[key]) return known;
   uint32_t id = 0;
   uintptr_t outer_module = 0;
   uint64_t outer_key = 0;
@@ -152,46 +141,41 @@ uint32_t PythonStacks::id_of_walked(uint64_t key, MemoryReader& memory) {
     id = known;
     if (enters_module) outer_module = module;
   }
-  limit_size(ids_);
   return ids_[key] = id;
-}
-
-// One line of PyTorch makes several calls and autograd nodes. It stops at the first word that
-// differs, as those after it may have been freed.
-bool PythonStacks::is_as_last_walked(uintptr_t state) const {
-  return !witnesses_.empty() && witnesses_[0].address == state + layout_.top_frame &&
-         std::ranges::all_of(witnesses_, [](const Witness& seen) {
-           return field_of(reinterpret_cast<void*>(seen.address), 0) == seen.word;
-         });
 }
 
 // The first walks go through the kernel where it lets us, so that a wrong layout does no harm.
 uint32_t PythonStacks::own_frame(uintptr_t state) {
   constexpr int kWalksChecked = 16;
-  if (is_as_last_walked(state)) return last_id_;
+  if (checked_walks_ >= kWalksChecked) {
+    const uint64_t key = key_of_own_stack(state);
+    if (key == 0) return 0;
+    if (const uint32_t known = ids_[key]) return known;
+  }
   const bool checks =
       checked_walks_ < kWalksChecked && MemoryReader(/*trusts=*/false).at(python_.code_type) != 0;
   MemoryReader memory(/*trusts=*/!checks);
-  const std::optional<uint64_t> key = walk(state, memory);
+  const std::optional<uint64_t> key = walk(state, memory, &frames_);
   if (checked_walks_ < kWalksChecked) {
     has_given_up_ = !key || memory.at(state + layout_.thread_id) != pthread_self();
     checked_walks_ += frames_.empty() ? 0 : 1;
   }
-  return last_id_ = key && !has_given_up_ ? id_of_walked(*key, memory) : 0;
+  return key && !has_given_up_ ? id_of_walked(*key, memory) : 0;
 }
 
 std::optional<uint32_t> PythonStacks::frame_of_other(uintptr_t state, uintptr_t pthread) {
   MemoryReader memory(/*trusts=*/false);
   if (has_given_up_ || !is_running() || memory.at(state + layout_.thread_id) != pthread)
     return std::nullopt;
-  const std::optional<uint64_t> key = walk(state, memory);
+  const std::optional<uint64_t> key = walk(state, memory, &frames_);
   return key ? id_of_walked(*key, memory) : 0;
 }
 
 std::vector<std::string> PythonStacks::lines_of_other(uintptr_t state, uintptr_t pthread) {
   MemoryReader memory(/*trusts=*/false);
   std::vector<std::string> lines;
-  if (!is_running() || memory.at(state + layout_.thread_id) != pthread || !walk(state, memory))
+  if (!is_running() || memory.at(state + layout_.thread_id) != pthread ||
+      !walk(state, memory, &frames_))
     return lines;
   for (const RawFrame& raw : frames_) {
     const Code& code = code_of(raw, memory);

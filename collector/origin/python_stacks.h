@@ -34,7 +34,6 @@ class PythonStacks {
     uintptr_t code = 0;
     uint64_t code_key = 0;  // Tells it from other code that had the same address.
     int64_t offset = 0;
-    uintptr_t module = 0;
     uintptr_t first_local = 0;  // Its address.
   };
   struct Code {
@@ -43,20 +42,12 @@ class PythonStacks {
     int first_line = 0;
   };
 
-  // A word that the last walk read. Each one's address follows from those before it.
-  struct Witness {
-    uintptr_t address = 0;
-    uint64_t word = 0;
-  };
-
-  void witness(uintptr_t address, const MemoryReader& memory) {
-    if (memory.trusts())
-      witnesses_.push_back({address, field_of(reinterpret_cast<void*>(address), 0)});
-  }
-  bool is_as_last_walked(uintptr_t state) const;
-  // Fills `frames_`, innermost first. Returns a key for them all, or nothing if they make no sense.
-  std::optional<uint64_t> walk(uintptr_t state, MemoryReader& memory);
-  bool read_code(const char* frame, RawFrame& raw, MemoryReader& memory);
+  // Returns a key for all the frames, or nothing if they make no sense. `frames` may be null, and
+  // otherwise gets them, innermost first.
+  std::optional<uint64_t> walk(uintptr_t state, MemoryReader& memory,
+                               std::vector<RawFrame>* frames) const;
+  uint64_t key_of_own_stack(uintptr_t state) const;
+  bool read_code(const char* frame, RawFrame& raw, MemoryReader& memory) const;
   uintptr_t module_in(const RawFrame& raw, MemoryReader& memory) const;
   const Code& code_of(const RawFrame& raw, MemoryReader& memory);
   uint32_t id_of_walked(uint64_t key, MemoryReader& memory);
@@ -68,9 +59,7 @@ class PythonStacks {
   std::vector<RawFrame> frames_;
   std::array<uintptr_t, 2> module_call_codes_{};  // Their first argument is the module.
   std::unordered_map<uint64_t, Code> codes_;
-  std::unordered_map<uint64_t, uint32_t> ids_;
-  std::vector<Witness> witnesses_;
-  uint32_t last_id_ = 0;
+  IdTable ids_;
   int checked_walks_ = 0;
   bool has_given_up_ = false;
 };
