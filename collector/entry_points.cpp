@@ -58,6 +58,12 @@ extern "C" {
   return installed ? 1 : 0;
 }
 
+// For benchmarks. Two processes differ in speed by more than watching costs, so it is measured
+// between the steps of one.
+[[gnu::visibility("default")]] void stepscope_set_listening(bool listens) {
+  Watch::set_listening(listens);
+}
+
 }  // extern "C"
 }  // namespace stepscope::collector
 

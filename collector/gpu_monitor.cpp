@@ -36,15 +36,20 @@ int64_t figure_from(void* library, const char* name, Arguments... arguments) {
 
 }  // namespace
 
-void GpuMonitor::start(std::function<bool()> is_wanted,
-                       std::function<void(const spool::GpuReading&)> take) {
-  start_thread("stepscope-nvml", [this, is_wanted = std::move(is_wanted), take = std::move(take)] {
-    for (bool can_read = true; can_read;) {
+void GpuMonitor::start(std::function<Pace()> pace, std::function<void(const GpuSample&)> take) {
+  start_thread("stepscope-nvml", [this, pace = std::move(pace), take = std::move(take)] {
+    int64_t ticks = 0;
+    for (bool can_read = true; can_read; ++ticks) {
       std::this_thread::sleep_for(std::chrono::nanoseconds(kReadingPeriodNs));
       is_busy_ = true;
       guarded([&] {
         can_read = !is_stopped_;
-        if (!can_read || !is_wanted()) return;
+        const Pace now = can_read ? pace() : Pace::kNever;
+        if (now == Pace::kNever) {
+          for (auto& [ordinal, gpu] : gpus_) gpu.read_at_ns = 0;
+          return;
+        }
+        if (now == Pace::kEachSecond && ticks % (kSecond / kReadingPeriodNs) != 0) return;
         can_read = nvml_ != nullptr || load();
         if (can_read) find_gpus_in_use();
         for (auto& [ordinal, gpu] : gpus_) {
@@ -87,7 +92,7 @@ void GpuMonitor::find_gpus_in_use() {
   }
 }
 
-spool::GpuReading GpuMonitor::read(uint32_t ordinal, Gpu& gpu) const {
+GpuSample GpuMonitor::read(uint32_t ordinal, Gpu& gpu) const {
   const auto small = [&](const char* name, auto... more) {
     return static_cast<int32_t>(figure_from<unsigned>(nvml_, name, gpu.handle, more...));
   };
@@ -107,18 +112,26 @@ spool::GpuReading GpuMonitor::read(uint32_t ordinal, Gpu& gpu) const {
   const int64_t before_mj = std::exchange(gpu.energy_mj, energy_mj);
   const int64_t now_ns = job::now_ns();
   const int64_t before_ns = std::exchange(gpu.read_at_ns, now_ns);
-  const bool follows_one = now_ns - before_ns < 10 * kReadingPeriodNs;
-  return {.start_ns = follows_one ? before_ns : now_ns,
-          .end_ns = now_ns,
-          .energy_mj =
-              follows_one && before_mj >= 0 && energy_mj >= before_mj ? energy_mj - before_mj : -1,
-          .device_id = ordinal,
-          .sm_clock_mhz = small("nvmlDeviceGetClockInfo", kSmClock),
-          .memory_clock_mhz = small("nvmlDeviceGetClockInfo", kMemoryClock),
-          .clock_limits = static_cast<int32_t>(limits),
-          .power_mw = small("nvmlDeviceGetPowerUsage"),
-          .temperature_c = small("nvmlDeviceGetTemperature", kDieSensor),
-          .processes = gpu.processes};
+  const bool follows_one = before_ns != 0;
+  const spool::GpuReading reading{
+      .start_ns = follows_one ? before_ns : now_ns,
+      .end_ns = now_ns,
+      .energy_mj =
+          follows_one && before_mj >= 0 && energy_mj >= before_mj ? energy_mj - before_mj : -1,
+      .device_id = ordinal,
+      .sm_clock_mhz = small("nvmlDeviceGetClockInfo", kSmClock),
+      .memory_clock_mhz = small("nvmlDeviceGetClockInfo", kMemoryClock),
+      .clock_limits = static_cast<int32_t>(limits),
+      .power_mw = small("nvmlDeviceGetPowerUsage"),
+      .temperature_c = small("nvmlDeviceGetTemperature", kDieSensor),
+      .processes = gpu.processes};
+  struct {
+    int64_t total_bytes = -1;
+    int64_t free_bytes = -1;
+    int64_t used_bytes = -1;
+  } memory;
+  if (call_in(nvml_, "nvmlDeviceGetMemoryInfo", gpu.handle, &memory) != 0) return {reading};
+  return {reading, memory.used_bytes, memory.free_bytes};
 }
 
 }  // namespace stepscope::collector

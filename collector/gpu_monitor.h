@@ -4,7 +4,7 @@
 #include <functional>
 #include <map>
 
-#include "contract/spool_format.h"
+#include "contract/gpu_sample.h"
 
 namespace stepscope::collector {
 
@@ -12,15 +12,17 @@ namespace stepscope::collector {
 // nothing, and a call that fails costs only its figure.
 class GpuMonitor {
  public:
-  // `is_wanted` says whether to read just now.
-  void start(std::function<bool()> is_wanted, std::function<void(const spool::GpuReading&)> take);
+  enum class Pace { kNever, kEachSecond, kFastest };
+
+  // `pace` says how often to read just now.
+  void start(std::function<Pace()> pace, std::function<void(const GpuSample&)> take);
   // NVML must not be in use while the process's exit unloads it.
   void stop();
 
  private:
   struct Gpu {
     void* handle = nullptr;  // Null if NVML does not know it.
-    int64_t read_at_ns = 0;
+    int64_t read_at_ns = 0;  // 0 after a pause.
     int64_t energy_mj = -1;
     int32_t processes = -1;
     int64_t readings = 0;
@@ -28,7 +30,7 @@ class GpuMonitor {
 
   bool load();
   void find_gpus_in_use();
-  spool::GpuReading read(uint32_t ordinal, Gpu& gpu) const;
+  GpuSample read(uint32_t ordinal, Gpu& gpu) const;
 
   void* driver_ = nullptr;
   void* nvml_ = nullptr;

@@ -12,6 +12,7 @@
 
 #include "cupti/devices.h"
 #include "cupti/redirect.h"
+#include "device_graphs.h"
 #include "guest.h"
 #include "on_request.h"
 #include "spool/spool_folder.h"
@@ -122,6 +123,7 @@ void Session::attach_cuda(bool within_init) {
   if (const char* visible = std::getenv("CUDA_VISIBLE_DEVICES"))
     writer_.describe(spool::Setting{}, {"visible_devices", visible});
   if (options_.is_watched) start_watch();
+  monitor_gpus();
   try {
     share_.emplace(writer_, options_, on_call, within_init);
   } catch (const std::runtime_error& failure) {
@@ -133,8 +135,6 @@ void Session::attach_cuda(bool within_init) {
                    within_init && !options_.is_watched);
   cupti_ = &share_->cupti();
   if (origins_) start_thread("stepscope-look", [this] { sample_host(); });
-  gpus_.start([this] { return is_recording() && ending_requested_ == Ending::kNone; },
-              [this](const spool::GpuReading& reading) { writer_.try_add(reading); });
   cuda_usable_ = true;
   reconsider_locked();
   if (!cuda_usable_) return;
@@ -160,6 +160,19 @@ void Session::start_watch() {
   } catch (const std::runtime_error& failure) {
     warn("not watching: ", failure.what());
   }
+}
+
+void Session::monitor_gpus() {
+  using enum GpuMonitor::Pace;
+  const auto is_tracing = [this] { return cupti_ != nullptr && is_recording(); };
+  const auto pace = [this, is_tracing] {
+    if (ending_requested_ != Ending::kNone) return kNever;
+    return is_tracing() ? kFastest : Watch::current() != nullptr ? kEachSecond : kNever;
+  };
+  gpus_.start(pace, [this, is_tracing](const GpuSample& sample) {
+    if (is_tracing()) writer_.try_add(sample.reading);
+    if (const Watch* watch = Watch::current()) watch->ring().add_gpu_sample(sample);
+  });
 }
 
 // A capture may take a quarter of the disk cap, as its recording is larger than its spool.
@@ -218,6 +231,8 @@ void Session::on_call(void*, CUpti_CallbackDomain domain, CUpti_CallbackId id, c
     guarded([&] {
       if (call.is_gated && !entering) session->share_->gate().leave();
       session->details_->note_call(call, made, session->is_recording());
+      if (call.role == CallRole::kMakeGraph && call.is_gated && entering)
+        session->expect_graph(call, made);
       session->handle_call(call.role, entering);
       if (call.is_gated && entering) session->share_->gate().enter();
     });
@@ -230,13 +245,24 @@ void Session::handle_call(CallRole role, bool entering) {
   } else if (role == CallRole::kEndContext && entering) {
     const LockWithoutSignals guard(control_);
     if (cuda_usable_) share_->tend();
-  } else if (role == CallRole::kMakeGraph) {
-    share_->tracer().expect_graphs();
   } else if (role == CallRole::kProfilerStart || role == CallRole::kProfilerStop) {
     if (entering || !options_.profiler_api) return;
     schedule_.set_profiler_started(role == CallRole::kProfilerStart);
     reconsider();
   }
+}
+
+void Session::expect_graph(const CallInfo& call, const CUpti_CallbackData& made) {
+  if (made.functionParams != nullptr &&
+      makes_device_graph(call.name, field_of<uint64_t>(made.functionParams, 16))) {
+    const LockWithoutSignals guard(control_);
+    if (cuda_usable_ && share_->trace_device_graphs()) {
+      writer_.describe(spool::Setting{}, {"graphs", "whole"});
+    } else {
+      note_missed_device_graphs(writer_);
+    }
+  }
+  share_->tracer().expect_graphs();
 }
 
 // Also between windows, as a graph may be captured then, and a window may open in mid-step.

@@ -66,7 +66,9 @@ class Session {
   static void on_other_client(const OtherClientChange& change);
 
   void handle_call(CallRole role, bool entering);
+  void expect_graph(const CallInfo& call, const CUpti_CallbackData& made);
   void start_watch();
+  void monitor_gpus();
   void tend_captures();
   void describe_cuda();
   void give_up_on_cuda(std::string_view problem);

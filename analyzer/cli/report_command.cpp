@@ -6,6 +6,7 @@
 #include "cli/run_input.h"
 #include "present/pages/pages.h"
 #include "present/pages/watch_page.h"
+#include "present/pages/watch_tables.h"
 
 namespace stepscope {
 namespace {
@@ -29,7 +30,7 @@ class ReportCommand : public Command {
                 {.names = "--csv",
                  .target = &csv_,
                  .help = "Print one table for a spreadsheet",
-                 .choices = {"steps", "kernels", "modules", "lines", "phases", "ranks"}},
+                 .choices = {"steps", "kernels", "modules", "lines", "phases", "ranks", "gpus"}},
                 {"--top", &rows_, "Show this many kernels and operators (default 10)", "N"},
                 {"--brief", &brief_, "Show only the verdict, the findings and the GPU's time"},
                 {"--each-step", &each_step_, "Add a table with a row for each step"},
@@ -50,6 +51,8 @@ class ReportCommand : public Command {
       throw Error("--json, --markdown, --html and --csv cannot go together");
     if (rows_.value_or(0) < 0) throw Error("--top cannot be negative");
     if (is_watch_folder(run_)) return report_watched_job();
+    if (csv_ == "gpus")
+      throw Error(run_, "is no watched job; 'stepscope sql' gives its table gpu_readings");
     ReportOptions options{{steps_.options()}, /*is_comparable=*/false, /*with_timelines=*/html_};
     for (const std::string& rule : bytes_rules_) options.bytes.push_back(parse_bytes_rule(rule));
     const Report report = report_repaired_run(run_, options);
@@ -72,8 +75,7 @@ class ReportCommand : public Command {
  private:
   int report_watched_job() const {
     if (!csv_.empty()) {
-      if (csv_ != "steps") throw Error(run_, "is a watched job, whose only table is --csv steps");
-      write_watched_steps(run_, print_result);
+      write_watched_table(run_, csv_, print_result);
       return kExitDone;
     }
     const WatchReport report = report_watch(run_, ProgressBar().callback());

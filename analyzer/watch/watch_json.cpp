@@ -62,6 +62,16 @@ Json stretch_json(const StepStretchTimes& stretch) {
           {"is_steady", stretch.is_steady}};
 }
 
+Json watched_gpu_json(const GpuHistory& gpu) {
+  Json json{{"device_id", gpu.device_id}};
+  json.update(gpu_state_json(gpu.mean));
+  json["peak_used_bytes"] = or_null(gpu.peak_used_bytes);
+  json["growth_bytes_per_step"] =
+      gpu.growth ? Json(std::llround(gpu.growth->bytes_per_step)) : Json();
+  json["steps_until_full"] = gpu.growth ? Json(gpu.growth->steps_left) : Json();
+  return json;
+}
+
 Json watched_process_json(const ProcessHistory& process) {
   const ProcessStatus& status = process.status;
   const auto capture_json = [&](const CaptureNote& capture) {
@@ -88,6 +98,7 @@ Json watched_process_json(const ProcessHistory& process) {
           {"median_ns", whole_ns(process.steps.median_ns)},
           {"stays_attached", nonempty_or_null(status.why_attached)},
           {"changes", array_of(process.steps.changes, step_change_json)},
+          {"gpus", array_of(process.gpus, watched_gpu_json)},
           {"captures", array_of(status.captures, capture_json)},
           {"hangs", array_of(hangs, hang_json)}};
 }
@@ -116,10 +127,8 @@ Json watch_json(const WatchReport& report) {
   const bool is_empty = report.processes.empty();
   const StepHistory steps = is_empty ? StepHistory() : report.processes[report.main_process].steps;
   Json changes = array_of(steps.changes, step_change_json);
-  for (size_t change = 0; change < changes.size(); ++change) {
-    const ExplainedCapture* explained = report.explanation_of(change);
-    changes[change]["cause"] = explained != nullptr ? Json(explained->cause) : Json();
-  }
+  for (size_t change = 0; change < changes.size(); ++change)
+    changes[change]["cause"] = nonempty_or_null(report.cause_of_change(change));
   const auto note_of = [](const QualityNote& note) {
     return Json{{"id", note.id},
                 {"message", note.message},

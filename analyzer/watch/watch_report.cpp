@@ -8,6 +8,7 @@
 #include "base/units.h"
 #include "bisect/slower_lines.h"
 #include "contract/job.h"
+#include "watch/folder/gpu_file.h"
 
 namespace stepscope {
 namespace {
@@ -147,15 +148,18 @@ std::vector<std::filesystem::path> ProcessHistory::files_to_compare(size_t captu
   return {path / captures[healthy].file, path / captures[capture].file};
 }
 
-const ExplainedCapture* WatchReport::explanation_of(size_t change) const {
-  const std::vector<StepTimeChange>& changes = processes[main_process].steps.changes;
+std::string WatchReport::cause_of_change(size_t change) const {
+  const ProcessHistory& process = processes[main_process];
+  const std::vector<StepTimeChange>& changes = process.steps.changes;
   const int64_t end = change + 1 < changes.size() ? changes[change + 1].step : INT64_MAX;
   const auto found = std::ranges::find_if(explained, [&](const ExplainedCapture& one) {
     return one.process == main_process && one.capture.step >= changes[change].step &&
            one.capture.step < end;
   });
-  return found != explained.end() && changes[change].after_ns > changes[change].before_ns ? &*found
-                                                                                          : nullptr;
+  std::string cause = gpu_cause_of(process.gpus, process.steps, change);
+  if (found != explained.end() && changes[change].after_ns > changes[change].before_ns)
+    cause += fmt::format("{}In the traced steps: {}", cause.empty() ? "" : " ", found->cause);
+  return cause;
 }
 
 WatchReport report_watch(const std::filesystem::path& folder, const Progress& progress) {
@@ -165,7 +169,9 @@ WatchReport report_watch(const std::filesystem::path& folder, const Progress& pr
     statuses.push_back(process.status);
     note_doubts(process.status, whole.quality);
     StepHistory steps = step_history_of(read_step_file(process.path / kStepFileName));
-    whole.processes.push_back({std::move(process), std::move(steps)});
+    std::vector<GpuHistory> gpus =
+        gpu_histories_of(read_gpu_file(process.path / kGpuFileName), steps);
+    whole.processes.push_back({std::move(process), std::move(steps), std::move(gpus)});
   }
   if (statuses.empty()) return whole;
   whole.late_ranks = find_late_ranks(statuses);

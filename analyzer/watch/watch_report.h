@@ -7,6 +7,7 @@
 #include "api/api.h"
 #include "base/json.h"
 #include "watch/folder/watch_folder.h"
+#include "watch/report/gpu_history.h"
 #include "watch/report/late_ranks.h"
 #include "watch/report/step_history.h"
 
@@ -14,6 +15,7 @@ namespace stepscope {
 
 struct ProcessHistory : ProcessFolder {
   StepHistory steps;
+  std::vector<GpuHistory> gpus;
 
   // The healthy capture before this one, if it is of trouble and there is any, and then itself.
   std::vector<std::filesystem::path> files_to_compare(size_t capture) const;
@@ -38,8 +40,9 @@ struct WatchReport {
   LateRanks late_ranks;
   Quality quality;
 
-  // Null unless a capture was taken at the level that this change of the main process led to.
-  const ExplainedCapture* explanation_of(size_t change) const;
+  // Of a change of the main process, from NVML and from a capture at the level that it led to.
+  // Empty if neither tells.
+  std::string cause_of_change(size_t change) const;
 };
 
 // Of the folder of `stepscope watch`, also while the job runs. It writes nothing. Throws Error.

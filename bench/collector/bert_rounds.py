@@ -1,9 +1,11 @@
 """Trains BERT-large in PyTorch. For each line on stdin it runs one round of steps, and prints the
 nanoseconds a step. A line is BATCH SEQUENCE STEPS and then "keep" or "release", which says what
-becomes of the activations' memory."""
+becomes of the activations' memory. Under `stepscope watch`, a last word "deaf" or "listening"
+switches the hooks off or on."""
 
 import argparse
 import contextlib
+import ctypes
 import sys
 import time
 
@@ -48,19 +50,25 @@ def main() -> None:
             stack.enter_context(profile(with_stack=True))
         elif arguments.torch_profiler:
             stack.enter_context(profile(activities=[ProfilerActivity.CUDA]))
+        warm_until_ns = 0
         for line in sys.stdin:
             if line.startswith("q"):
                 stack.pop_all()  # Nobody will read the profile, and working it out is slow.
                 break
             batch, sequence, steps = map(int, line.split()[:3])
-            training.tokens = torch.randint(30522, (batch, sequence))
-            training.step()  # The other processes have emptied our caches.
+            if line.split()[-1] in ("deaf", "listening"):
+                ctypes.CDLL(None).stepscope_set_listening(line.split()[-1] == "listening")
+            if time.perf_counter_ns() > warm_until_ns or training.tokens.shape != (batch, sequence):
+                training.tokens = torch.randint(30522, (batch, sequence))
+                training.step()  # The other processes have emptied our caches.
             start_ns = time.perf_counter_ns()
             for _ in range(steps):
                 training.step()
             step_ns = (time.perf_counter_ns() - start_ns) / steps
+            warm_until_ns = time.perf_counter_ns() + 20_000_000
             if line.split()[3] == "release":
                 torch.cuda.empty_cache()
+                warm_until_ns = 0
             print("round_ns", step_ns, flush=True)
 
 

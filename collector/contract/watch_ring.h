@@ -5,16 +5,19 @@
 #include <cstdint>
 #include <string_view>
 
+#include "contract/gpu_sample.h"
+
 // The mapped file through which a watched process and its watcher talk. Both are of one version and
 // on one host, so it is no stored format. Times are CLOCK_MONOTONIC.
 namespace stepscope::ring {
 
 inline constexpr std::string_view kSuffix = ".ring";
 inline constexpr std::string_view kFolderMark = "stepscope-watch.txt";  // In the job's folder.
-inline constexpr uint64_t kMagic = 0x31'67'6e'69'72'53'74'53;           // Changes with the layout.
+inline constexpr uint64_t kMagic = 0x32'67'6e'69'72'53'74'53;           // Changes with the layout.
 
 inline constexpr size_t kEvents = 1 << 17;  // Half a second of the fastest launching.
-inline constexpr size_t kThreads = 256;     // The last is shared by all that found no room.
+inline constexpr size_t kThreads = 256;
+inline constexpr uint8_t kSharedThread = kThreads - 1;  // The place of all that found no room.
 inline constexpr size_t kStreams = 255;
 inline constexpr uint8_t kNoStream = 255;
 
@@ -104,6 +107,8 @@ struct Control {
   Text why_not_captured;
   Text why_attached;
   std::array<std::atomic<uint64_t>, kStreams> stream_handles;
+  std::array<GpuSample, 256> gpu_samples;  // The latest, as a ring.
+  std::atomic<uint64_t> gpu_samples_taken;
   std::array<Thread, kThreads> threads;
   alignas(64) std::atomic<uint64_t> next_position;
   std::atomic<uint64_t> name_bytes;

@@ -32,11 +32,20 @@ CuptiShare::CuptiShare(SpoolWriter& writer, const job::Options& options, CUpti_C
       has_windows_(options.may_pause() || !within_init) {
   other_.subscriptions_affect_activity = cupti_.unsubscribing_stops_tracing();
   if (!options.is_watched) attach(within_init);
-  if (within_init && options.whole_graphs && !other_.came_before_us &&
-      cupti_.api.enable_device_graphs != nullptr) {
-    // CUPTI takes this only before CUDA has started, and gives such graphs only whole.
-    cupti_.api.enable_device_graphs(1);
-  }
+  // CUPTI takes this only before CUDA has started.
+  can_trace_device_graphs_ = !has_windows_ && !other_.came_before_us &&
+                             cupti_.api.enable_device_graphs != nullptr &&
+                             cupti_.api.enable_device_graphs(1) == CUPTI_SUCCESS;
+}
+
+// CUPTI gives such graphs only if it traces all graphs whole, and crashes on one that was made
+// before it began to.
+bool CuptiShare::trace_device_graphs() {
+  if (!can_trace_device_graphs_) return false;
+  if (tracer_.traces_graphs_whole()) return true;
+  const CallGate::Closed closed(gate_);
+  return closed.wait_until_empty(kSecond, /*longest_hold_ns=*/kSecond) &&
+         tracer_.begin_whole_graphs();
 }
 
 void CuptiShare::attach(bool within_init) {

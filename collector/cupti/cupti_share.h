@@ -25,6 +25,10 @@ class CuptiShare {
   // call follows the constructor at once. Throws std::runtime_error.
   bool arrange(Tracing wanted);
 
+  // Before the program makes a graph that a kernel may launch. False if those launches will be
+  // missed.
+  bool trace_device_graphs();
+
   // Delivers what is complete, and takes CUPTI back from a client that has finished.
   void tend();
 
@@ -52,6 +56,7 @@ class CuptiShare {
   CallGate gate_;
   Subscription subscription_;
   bool has_windows_;
+  bool can_trace_device_graphs_ = false;
   bool is_attached_ = false;
   bool is_within_init_ = false;
   bool claimed_ = false;

@@ -1,5 +1,6 @@
 #include "cupti/gpu_tracer.h"
 
+#include <algorithm>
 #include <limits>
 #include <stdexcept>
 #include <utility>
@@ -55,9 +56,22 @@ void GpuTracer::claim() {
   require(cupti_.api.register_callbacks(lend_buffer, receive_buffer), "take our buffers");
 }
 
+bool GpuTracer::traces_graphs_whole() const {
+  return std::ranges::count(kinds_, CUPTI_ACTIVITY_KIND_GRAPH_TRACE) > 0;
+}
+
+bool GpuTracer::begin_whole_graphs() {
+  if (has_graphs_ || may_have_unseen_graphs_ || tracing_ != Tracing::kOn ||
+      cupti_.api.enable(CUPTI_ACTIVITY_KIND_GRAPH_TRACE) != CUPTI_SUCCESS)
+    return false;
+  kinds_.push_back(CUPTI_ACTIVITY_KIND_GRAPH_TRACE);
+  return true;
+}
+
 // The other client may have instantiated graphs, which CUPTI would now crash on if it traced them
 // whole. It may have reset the correlation ids.
 void GpuTracer::forget_other_client() {
+  may_have_unseen_graphs_ = true;
   if (cupti_.can_return_to_graph_nodes()) std::erase(kinds_, CUPTI_ACTIVITY_KIND_GRAPH_TRACE);
   forget_dropped_records();
   writer_.add(spool::NewCorrelationIds{});

@@ -31,6 +31,8 @@ class GpuTracer {
   Tracing tracing() const { return tracing_; }
 
   void expect_graphs() { has_graphs_ = true; }
+  bool traces_graphs_whole() const;
+  bool begin_whole_graphs();  // False if it is too late for that.
   // Whether the program made its first graph after we stopped, and CUPTI traces its nodes. The next
   // `switch_to` ends that, whatever it is given.
   bool has_late_graphs() const { return last_graph_node_ns_ > quiet_from_ns_; }
@@ -80,6 +82,7 @@ class GpuTracer {
   BufferPool buffers_;
   Tracing tracing_ = Tracing::kOff;
   bool was_detached_ = false;
+  bool may_have_unseen_graphs_ = false;
   std::atomic<bool> keeps_records_ = true;
   std::atomic<bool> has_seen_activity_ = false;
   std::atomic<bool> has_graphs_ = false;

@@ -3,6 +3,7 @@
 #include <pthread.h>
 
 #include <algorithm>
+#include <thread>
 
 #include "guest.h"
 #include "watch/driver_hooks.h"
@@ -27,9 +28,8 @@ uint8_t HostThreads::own_number() {
 
 // A free place or, failing that, the place of a thread that has ended.
 uint8_t HostThreads::take_number() {
-  constexpr size_t kShared = ring::kThreads - 1;
   for (const bool reuses : {false, true}) {
-    for (size_t number = 0; number < kShared; ++number) {
+    for (size_t number = 0; number < ring::kSharedThread; ++number) {
       std::atomic<uint32_t>& tid = ring_.control().threads[number].tid;
       uint32_t owner = reuses ? tid.load() : 0;
       if (reuses && syscall(SYS_tgkill, getpid(), owner, 0) == 0) continue;
@@ -39,23 +39,26 @@ uint8_t HostThreads::take_number() {
       return static_cast<uint8_t>(number);
     }
   }
-  return kShared;
+  return ring::kSharedThread;
 }
 
 // We count ourselves before we look, and the holder holds before it counts, so one sees the other.
-void HostThreads::wait_outside(std::atomic<int32_t>& open_calls) {
+void HostThreads::wait_outside(uint8_t number) {
   const int host_errno = errno;
   for (int64_t left_ns = 0; is_held_ != 0 && (left_ns = held_until_ns_ - monotonic_ns()) > 0;) {
-    --open_calls;
+    count_calls(number, -1);
     sleep_while_equal(is_held_, 1U, left_ns);
-    ++open_calls;
+    count_calls(number, 1);
   }
   errno = host_errno;
 }
 
+// The pause lets the counts, which have no fence, reach us. It also lets threads come to a hooked
+// call, out of those that we do not see.
 void HostThreads::hold_until(int64_t deadline_ns) {
   held_until_ns_ = deadline_ns;
   is_held_ = 1;
+  std::this_thread::sleep_for(std::chrono::milliseconds(1));
 }
 
 void HostThreads::release() {

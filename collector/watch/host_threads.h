@@ -19,13 +19,13 @@ class HostThreads {
 
   // Around each hooked call. Entering waits while the threads are held.
   void enter(uint8_t number) {
-    std::atomic<int32_t>& open_calls = ring_.control().threads[number].open_calls;
-    ++open_calls;
-    if (is_held_ != 0) wait_outside(open_calls);
+    count_calls(number, 1);
+    if (is_held_ != 0) wait_outside(number);
   }
-  void leave(uint8_t number) { --ring_.control().threads[number].open_calls; }
+  void leave(uint8_t number) { count_calls(number, -1); }
 
   // Until they are released or the time is up, which a further call may put off. For one thread.
+  // It returns when every thread either shows its call or will see the hold.
   void hold_until(int64_t deadline_ns);
   void release();
   bool are_all_outside(bool but_for_syncs) const;
@@ -39,7 +39,17 @@ class HostThreads {
   };
 
   uint8_t take_number();
-  void wait_outside(std::atomic<int32_t>& open_calls);
+  void wait_outside(uint8_t number);
+
+  // A locked instruction right after a launch waits for the driver's writes to reach the GPU, so
+  // only the threads that share a place use one.
+  void count_calls(uint8_t number, int32_t change) {
+    std::atomic<int32_t>& open_calls = ring_.control().threads[number].open_calls;
+    if (number == ring::kSharedThread) return void(open_calls += change);
+    open_calls.store(open_calls.load(std::memory_order_relaxed) + change,
+                     std::memory_order_release);
+    std::atomic_signal_fence(std::memory_order_seq_cst);
+  }
 
   const RingWriter& ring_;
   std::atomic<uint32_t> is_held_ = 0;

@@ -31,10 +31,17 @@ ring::File* map_new_ring(const std::string& path) {
 RingWriter::RingWriter(const std::string& folder, const spool::Process& process)
     : file_(map_new_ring(folder + "/" + std::to_string(process.start_ns) + "-" +
                          std::to_string(process.pid) + std::string(ring::kSuffix))) {
+  // Otherwise the job would take a page fault at every 128th launch of its first steps.
+  for (ring::Slot& slot : file_->slots) slot.stamp.store(0, std::memory_order_relaxed);
   control().start_unix_ns = process.start_ns;
   control().pid = process.pid;
   control().rank = process.rank;
   control().world_size = process.world_size;
+}
+
+void RingWriter::add_gpu_sample(const GpuSample& sample) const {
+  control().gpu_samples[control().gpu_samples_taken % control().gpu_samples.size()] = sample;
+  ++control().gpu_samples_taken;
 }
 
 void RingWriter::add_name(uint64_t handle, std::string_view name) const {

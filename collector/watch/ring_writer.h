@@ -22,11 +22,14 @@ class RingWriter {
   uint64_t add(const ring::Event& event) const {
     const uint64_t position = control().next_position.fetch_add(1);
     ring::Slot& slot = file_->slots[position % ring::kEvents];
+    // The watcher has had those lines since, and the next locked instruction would wait for them.
+    __builtin_prefetch(&file_->slots[(position + 8) % ring::kEvents], /*rw=*/1);
     slot.event = event;
     slot.stamp.store(position + 1, std::memory_order_release);
     return position;
   }
 
+  void add_gpu_sample(const GpuSample& sample) const;  // For one thread.
   void add_name(uint64_t handle, std::string_view name) const;
 
  private:

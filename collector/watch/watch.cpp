@@ -4,6 +4,7 @@
 #include <cstdlib>
 #include <thread>
 
+#include "device_graphs.h"
 #include "guest.h"
 
 namespace stepscope::collector {
@@ -51,7 +52,7 @@ void stop_current_watch() {
 std::atomic<Watch*> Watch::current_watch = nullptr;
 
 Watch::Watch(const std::string& folder, const spool::Process& process, SpoolWriter& writer)
-    : ring_(folder, process), threads_(ring_, writer) {
+    : writer_(writer), ring_(folder, process), threads_(ring_, writer) {
   for (size_t call = 0; call < hooked_calls().size(); ++call)
     set_text(ring_.control().call_names[call], hooked_calls()[call].name);
   ring_.control().magic = ring::kMagic;
@@ -65,6 +66,11 @@ Watch& Watch::start(const std::string& folder, const spool::Process& process, Sp
   start_thread("stepscope-stack", [watch] { watch->answer_for_stacks(); });
   current_watch = watch;
   return *watch;
+}
+
+void Watch::set_listening(bool listens) {
+  static Watch* const watch = current();
+  current_watch = listens ? watch : nullptr;
 }
 
 int Watch::make_call(const Hook& hook, const CallWords& words) {
@@ -144,6 +150,8 @@ int Watch::manage(const Hook& hook, const CallWords& words) {
   const HookRole role = hook.call->role;
   const bool was_captured =
       role == kEndCapture && streams_.is_being_captured(stream_of(hook, words));
+  if (role == kMakeGraph && makes_device_graph(hook.call->name, words[2]))
+    note_missed_device_graphs(writer_);
   if (role == kBeginCapture) streams_.begin_capture();
   if (role == kDestroyStream) streams_.forget_stream(reinterpret_cast<CUstream>(words[0]));
   if (role == kEndContext) streams_.forget_contexts();
@@ -214,12 +222,12 @@ void Watch::follow_gpu() {
   relax_capture_mode();
   for (; control.has_ended == 0; std::this_thread::sleep_for(kWatchPollPeriod)) {
     const uint32_t inquiry = control.inquiry;
-    threads_.enter(ring::kThreads - 1);
+    threads_.enter(ring::kSharedThread);
     guarded([&] {
       streams_.poll();
       if (inquiry != control.streams_answered) streams_.find_idle();
     });
-    threads_.leave(ring::kThreads - 1);
+    threads_.leave(ring::kSharedThread);
     control.streams_answered = inquiry;
   }
 }
@@ -242,8 +250,6 @@ bool Watch::with_gpu_idle(int64_t limit_ns, const std::function<void()>& action)
   bool is_quiet = false;
   for (int64_t deadline_ns = start_ns + limit_ns; !is_quiet && monotonic_ns() < deadline_ns;) {
     threads_.hold_until(deadline_ns + kLongestActionNs);
-    // Time for threads to come to a hooked call, out of those that we do not see.
-    std::this_thread::sleep_for(std::chrono::milliseconds(1));
     if (streams_.has_capture() || ring_.control().has_ended != 0) break;
     if (!threads_.are_all_outside(/*but_for_syncs=*/true)) continue;
     if (streams_.poll())

@@ -16,6 +16,8 @@ class Watch {
   // Null unless this process is being watched and has started CUDA.
   static Watch* current() { return current_watch.load(std::memory_order_acquire); }
   static void forget_after_fork() { current_watch = nullptr; }
+  // While it does not listen, calls pass as in a process that is not watched.
+  static void set_listening(bool listens);
 
   // From within cuInit. Throws std::runtime_error.
   static Watch& start(const std::string& folder, const spool::Process& process,
@@ -58,6 +60,7 @@ class Watch {
 
   static std::atomic<Watch*> current_watch;
 
+  SpoolWriter& writer_;
   const DriverApi driver_;
   const RingWriter ring_;
   HostThreads threads_;

@@ -116,8 +116,7 @@ class Checks:
 
     def device_graph(self) -> str:
         program = self.options.build / "tests/bin/device_graph"
-        command = ["env", "STEPSCOPE_GRAPHS=whole", str(program)]
-        job = Job(self.options, "device_graph", command, True).finish()
+        job = Job(self.options, "device_graph", [str(program)], True).finish()
         ours = job.query("SELECT count(*) FROM gpu_work WHERE kind = 'graph'")
         return expect("graphs of the host and the GPU", ours, job.printed("graphs"))
 

@@ -10,6 +10,7 @@ using testing::Contains;
 using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
+using testing::Not;
 
 TEST_P(TracingTest, CountsEveryKernelAndJoinsItToItsLaunch) {
   record("start launch:12345 sync");
@@ -124,6 +125,24 @@ TEST_P(TracingTest, TracesGraphsByNodeOrWhole) {
   load();
   EXPECT_EQ(kernel_count(), 0);
   EXPECT_EQ(std::ranges::count(trace.work, WorkKind::kGraph, &GpuWork::kind), 3);
+}
+
+TEST_P(TracingTest, TracesGraphsWholeOnceAKernelMayLaunchOne) {
+  record("start launch:2 capture-for-device:4 replay sync capture:4 repeat:2 replay end sync");
+  load();
+  EXPECT_EQ(kernel_count(), 2);
+  EXPECT_EQ(std::ranges::count(trace.work, WorkKind::kGraph, &GpuWork::kind), 3);
+  EXPECT_THAT(quality_ids(), Not(Contains("device-graphs-missed")));
+}
+
+TEST_P(TracingTest, CountsAsLostWhatAKernelMayLaunchUnseen) {
+  for (const auto& [before, flags] :
+       {std::pair{"capture:4", "--force"}, {"", "--force --duration 60"}}) {
+    record(std::string("start ") + before + " capture-for-device:4 replay sync", flags);
+    load();
+    EXPECT_THAT(quality_ids(), Contains("device-graphs-missed")) << flags;
+    EXPECT_TRUE(std::ranges::any_of(trace.quality.notes(), &QualityNote::records_lost)) << flags;
+  }
 }
 
 TEST_P(TracingTest, ExitWithoutASyncKeepsEveryKernel) {

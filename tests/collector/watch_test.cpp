@@ -84,6 +84,19 @@ TEST_F(Watch, CapturesHealthyAndSlowStepsAndNamesTheCause) {
   EXPECT_THAT(page("--html"), HasSubstr(R"(data-kind="steps")"));
 }
 
+TEST_F(Watch, ReadsTheGpuBetweenCaptures) {
+  environment.push_back(fmt::format("LD_LIBRARY_PATH={}:{}", built_path("tests/fake_cuda").string(),
+                                    built_path("tests/fake_nvml").string()));
+  watch("start repeat:180 push:step hold-us:20000 pop end sync");
+  const Json gpu = process()["gpus"].at(0);
+  EXPECT_EQ(gpu["sm_clock_mhz"], 1410);
+  EXPECT_EQ(gpu["temperature_c"], nullptr);
+  EXPECT_NEAR(gpu["energy_mj"], 5000, 250);  // 250 W for 20 ms.
+  EXPECT_EQ(gpu["peak_used_bytes"], 3'000'000'000);
+  EXPECT_EQ(gpu["steps_until_full"], nullptr);
+  EXPECT_THAT(page(), HasSubstr("held down by the power cap"));
+}
+
 TEST_F(Watch, CapturesAStallThatRecurs) {
   script(fmt::format(R"(start --capture-gap 0 -- start until:trouble {0} end \
                           until:stop repeat:12 {0} end sleep-ms:120 end

@@ -7,6 +7,7 @@
 #include "base/temporary.h"
 #include "contract/job.h"
 #include "support/cli.h"
+#include "watch/folder/gpu_file.h"
 #include "watch/folder/step_file.h"
 #include "watch/folder/watch_folder.h"
 
@@ -35,8 +36,84 @@ class WatchedFolder : public testing::Test {
     return own;
   }
 
+  // 200 s of steps that take 100 ms, and from the 100th second 125 ms. `adjust` gets each second's
+  // sample.
+  Json report_with_samples(const std::function<void(int second, GpuSample&)>& adjust) const {
+    constexpr int64_t kSecondNs = 1'000'000'000;
+    const std::filesystem::path own = save(rank_of(0));
+    StepFileWriter steps(own / kStepFileName);
+    for (int64_t end_ns = kSecondNs; end_ns < 201 * kSecondNs;) {
+      const int64_t step_ns = end_ns < 101 * kSecondNs ? 100'000'000 : 125'000'000;
+      steps.add({.end_unix_ns = end_ns += step_ns, .total_ns = step_ns});
+    }
+    steps.flush();
+    GpuFileWriter gpus(own / kGpuFileName);
+    for (int second = 0; second < 200; ++second) {
+      GpuSample sample{{(second + 1) * kSecondNs, (second + 2) * kSecondNs, 360'000, 0, 2000, 3000,
+                        0, 360'000, 60, 1},
+                       1'000'000'000,
+                       9'000'000'000};
+      adjust(second, sample);
+      gpus.add(sample);
+    }
+    gpus.flush();
+    return stepscope_json({"report", folder.path()});
+  }
+
   TemporaryFolder folder;
 };
+
+TEST_F(WatchedFolder, BlamesALowerClockOnlyIfItIsHeldDownAndLowEnough) {
+  const auto cause_with = [&](int mhz, int limits) {
+    return report_with_samples([&](int second, GpuSample& sample) {
+             if (second < 100) return;
+             sample.reading.sm_clock_mhz = mhz;
+             sample.reading.clock_limits = limits;
+           })["changes"]
+        .at(0)["cause"];
+  };
+  EXPECT_EQ(cause_with(1600, 0x20),
+            "On GPU 0, the clock went from 2,000 to 1,600 MHz, held down by the temperature.");
+  EXPECT_EQ(cause_with(1600, 0x1), nullptr);
+  EXPECT_EQ(cause_with(1950, 0x20), nullptr);
+}
+
+TEST_F(WatchedFolder, SeesAnotherProcessArriveAndTakesItsMemoryForNoLeak) {
+  const Json report = report_with_samples([](int second, GpuSample& sample) {
+    sample.reading.processes = second < 100 ? 1 : 2;
+    sample.used_bytes *= second < 130 ? 1 : 3;
+  });
+  EXPECT_EQ(report["changes"].at(0)["cause"], "On GPU 0, another process arrived.");
+  const Json& gpu = report["processes"][0]["gpus"].at(0);
+  EXPECT_EQ(gpu["energy_mj"], 40'000);  // 72 kJ over 1,800 steps.
+  EXPECT_EQ(gpu["steps_until_full"], nullptr);
+  EXPECT_THAT(
+      run_stepscope({"report", folder.path(), "--csv", "gpus"}).out,
+      HasSubstr(",0,1000000000,2000000000,360000,2000,3000,0,360000,60,1,1000000000,9000000000\n"));
+}
+
+TEST_F(WatchedFolder, SaysWhenGrowingMemoryWillRunOut) {
+  const Json gpu = report_with_samples([](int second, GpuSample& sample) {
+                     sample.used_bytes += (second + 1) * int64_t{16'000'000};
+                     sample.free_bytes -= (second + 1) * int64_t{16'000'000};
+                   })["processes"][0]["gpus"]
+                       .at(0);
+  EXPECT_EQ(gpu["growth_bytes_per_step"], 2'000'000);  // At the later 8 steps a second.
+  EXPECT_EQ(gpu["steps_until_full"], 2900);
+}
+
+TEST_F(WatchedFolder, KeepsAWeekOfReadingsSmallAndLosesNoEnergy) {
+  constexpr int64_t kSecondNs = 1'000'000'000;
+  GpuFileWriter file(folder / kGpuFileName);
+  for (int64_t second = 1; second <= 7 * 86'400; ++second)
+    file.add({{second * kSecondNs, (second + 1) * kSecondNs, 5}});
+  file.flush();
+  int64_t energy_mj = 0;
+  for (const GpuSample& row : read_gpu_file(folder / kGpuFileName))
+    energy_mj += row.reading.energy_mj;
+  EXPECT_EQ(energy_mj, 5 * 7 * 86'400);
+  EXPECT_LT(std::filesystem::file_size(folder / kGpuFileName), 4'000'000);
+}
 
 TEST_F(WatchedFolder, PlacesAChangeInALongRunAndLeavesOutTracedSteps) {
   StepFileWriter file(save(rank_of(0)) / kStepFileName);

@@ -25,6 +25,7 @@ Json gate_json(const GateResult& result);
 Json metric_value_json(size_t metric, double value);
 Json blamed_kernels_json(const std::optional<Cause>& cause);
 Json largest_part_json(const std::optional<LargestPart>& part);
+Json gpu_state_json(const std::optional<GpuState>& state);
 Json code_line_json(const std::optional<CodeLine>& line);
 void add_code_json(const Report& report, Json& json);
 void add_outlook_json(const Outlook& outlook, Json& json);

@@ -48,16 +48,6 @@ Json budget_json(const GpuBudget& budget) {
   return json;
 }
 
-Json gpu_state_json(const std::optional<GpuState>& state) {
-  if (!state) return {};
-  return {{"sm_clock_mhz", or_null(state->sm_clock_mhz)},
-          {"memory_clock_mhz", or_null(state->memory_clock_mhz)},
-          {"power_mw", or_null(state->power_mw)},
-          {"temperature_c", or_null(state->temperature_c)},
-          {"energy_mj", or_null(state->energy_mj)},
-          {"clock_limits", clock_limit_names(state->clock_limits)}};
-}
-
 void add_measures(Json& json, const StepMeasures& step, const Coverage& coverage) {
   json["wall_ns"] = step.wall_ns();
   json["host_ns"] = step.host_ns;
@@ -323,6 +313,16 @@ Json ranks_json(const AcrossRanks& ranks) {
 }
 
 }  // namespace
+
+Json gpu_state_json(const std::optional<GpuState>& state) {
+  if (!state) return {};
+  return {{"sm_clock_mhz", or_null(state->sm_clock_mhz)},
+          {"memory_clock_mhz", or_null(state->memory_clock_mhz)},
+          {"power_mw", or_null(state->power_mw)},
+          {"temperature_c", or_null(state->temperature_c)},
+          {"energy_mj", or_null(state->energy_mj)},
+          {"clock_limits", clock_limit_names(state->clock_limits)}};
+}
 
 Json spread_json(const std::optional<Spread>& spread) {
   if (!spread) return {};

@@ -7,7 +7,22 @@
 namespace stepscope {
 namespace {
 
-std::string state_text(const GpuState& state, bool has_steps) {
+std::string memory_text(const MemoryUse& memory) {
+  constexpr size_t kMostLines = 3;
+  std::vector<std::string> lines;
+  for (const LineBytes& held :
+       std::span(memory.at_peak).first(std::min(memory.at_peak.size(), kMostLines)))
+    lines.push_back(fmt::format("{} ({})", file_name_and_line(held.line),
+                                format_bytes(static_cast<double>(held.bytes))));
+  return fmt::format("{} at {}{}{}.",
+                     memory.is_of_tensors ? "Tensors peak" : "Reserved memory peaks",
+                     format_bytes(static_cast<double>(memory.peak_bytes)),
+                     lines.empty() ? "" : ", led by ", fmt::join(lines, ", "));
+}
+
+}  // namespace
+
+std::string gpu_state_text(const GpuState& state, bool has_steps) {
   std::vector<std::string> parts;
   const auto add = [&](std::optional<int64_t> figure, double scale, std::string_view unit) {
     if (figure)
@@ -24,27 +39,12 @@ std::string state_text(const GpuState& state, bool has_steps) {
   return parts.empty() ? "" : fmt::format("{}.", fmt::join(parts, ", "));
 }
 
-std::string memory_text(const MemoryUse& memory) {
-  constexpr size_t kMostLines = 3;
-  std::vector<std::string> lines;
-  for (const LineBytes& held :
-       std::span(memory.at_peak).first(std::min(memory.at_peak.size(), kMostLines)))
-    lines.push_back(fmt::format("{} ({})", file_name_and_line(held.line),
-                                format_bytes(static_cast<double>(held.bytes))));
-  return fmt::format("{} at {}{}{}.",
-                     memory.is_of_tensors ? "Tensors peak" : "Reserved memory peaks",
-                     format_bytes(static_cast<double>(memory.peak_bytes)),
-                     lines.empty() ? "" : ", led by ", fmt::join(lines, ", "));
-}
-
-}  // namespace
-
 void add_device(ReportPage& page) {
   const Report& report = page.report;
   if (!report.overview.gpu_state && !report.memory) return;
   Section& section = page.document.add_topic("The GPU");
   if (report.overview.gpu_state)
-    section.add({state_text(*report.overview.gpu_state, report.has_steps())});
+    section.add({gpu_state_text(*report.overview.gpu_state, report.has_steps())});
   if (report.memory) section.add({memory_text(*report.memory)});
 }
 

@@ -36,6 +36,7 @@ void add_products(ReportPage& page);
 void add_budget_picture(ReportPage& page);
 void add_step_pictures(ReportPage& page);
 
+std::string gpu_state_text(const GpuState& state, bool has_steps);
 void add_device(ReportPage& page);
 void add_critical_path(ReportPage& page);
 void add_step_after_fixes(ReportPage& page);

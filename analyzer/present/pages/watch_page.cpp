@@ -12,6 +12,7 @@
 #include "base/units.h"
 #include "history/dates.h"
 #include "present/pages/compare_tables.h"
+#include "present/pages/report_sections.h"
 
 namespace stepscope {
 namespace {
@@ -86,12 +87,11 @@ void add_step_history(const WatchReport& report, bool pictures, Document& docume
   for (size_t at = hidden; at < history.changes.size(); ++at) {
     const StepTimeChange& change = history.changes[at];
     const double fraction = change.after_ns / std::max(change.before_ns, 1.0) - 1;
-    const ExplainedCapture* explained = report.explanation_of(at);
     table.add_row(
         {Cell::count(change.step), time_of_day(change.unix_ns), Cell::duration(change.before_ns),
          Cell::duration(change.after_ns),
          Cell::of(fraction, format_change(fraction), fraction > 0 ? Tone::kBad : Tone::kGood),
-         explained != nullptr ? "In the traced steps: " + explained->cause : ""});
+         report.cause_of_change(at)});
   }
   section.add(std::move(table));
   if (history.changes.empty() && history.mean_ns) section.add({"Step time has not changed."});
@@ -101,6 +101,39 @@ void add_step_history(const WatchReport& report, bool pictures, Document& docume
         fmt::format("This leaves out {} of other loops, as at start-up.",
                     count_of(static_cast<double>(history.steps_of_other_loops), "step")));
   }
+}
+
+// Of the main process, and of any other GPU whose memory is running out.
+void add_watched_gpus(const WatchReport& report, Document& document) {
+  constexpr size_t kMostGpusShown = 8;
+  std::vector<Paragraph> lines;
+  for (const ProcessHistory& process : report.processes) {
+    for (const GpuHistory& gpu : process.gpus) {
+      if (!gpu.growth && &process != &report.processes[report.main_process]) continue;
+      std::string text = gpu_state_text(gpu.mean, /*has_steps=*/true);
+      if (gpu.peak_used_bytes)
+        text += fmt::format("{}Memory in use peaks at {}.", text.empty() ? "" : " ",
+                            format_bytes(static_cast<double>(*gpu.peak_used_bytes)));
+      if (gpu.growth) {
+        text += fmt::format(" It grows by {} a step, and will run out in about {}.",
+                            format_bytes(gpu.growth->bytes_per_step),
+                            count_of(static_cast<double>(gpu.growth->steps_left), "step"));
+      }
+      const std::string owner =
+          report.processes.size() > 1 ? " of " + process_label(process.status) : "";
+      if (!text.empty())
+        lines.push_back({.text = text,
+                         .tone = gpu.growth ? Tone::kBad : Tone::kPlain,
+                         .label = fmt::format("GPU {}{}:", gpu.device_id, owner)});
+    }
+  }
+  if (lines.empty()) return;
+  std::ranges::stable_partition(lines,
+                                [](const Paragraph& line) { return line.tone == Tone::kBad; });
+  Section& section = document.add_topic("The GPU", "over the whole run");
+  for (size_t at = 0; at < std::min(lines.size(), kMostGpusShown); ++at) section.add(lines[at]);
+  if (lines.size() > kMostGpusShown)
+    section.add_note(fmt::format("--json has {} more.", lines.size() - kMostGpusShown));
 }
 
 void add_explanation(const WatchReport& report, const ExplainedCapture& explained,
@@ -253,32 +286,12 @@ Document watch_page(const WatchReport& report, const std::string& run_name, bool
   });
   if (hangs) add_hangs(report, document);
   add_step_history(report, pictures, document);
+  add_watched_gpus(report, document);
   for (const ExplainedCapture& explained : report.explained)
     add_explanation(report, explained, document);
   if (!hangs) add_hangs(report, document);
   add_watched_processes(report, document);
   return document;
-}
-
-void write_watched_steps(const std::filesystem::path& folder,
-                         const std::function<void(std::string_view)>& write) {
-  constexpr size_t kPieceBytes = 1 << 16;
-  std::string text = "rank,pid,step,steps,end_unix_ns,cycle_ns,launches,phase\n";
-  for (const auto& [path, status] : list_process_folders(folder)) {
-    const std::string rank = status.rank >= 0 ? fmt::to_string(status.rank) : "";
-    int64_t step = 0;
-    for (const WatchedStep& row : read_step_file(path / kStepFileName)) {
-      const bool is_warmup = (row.flags & WatchedStep::kIsWarmup) != 0;
-      text += fmt::format("{},{},{},{},{},{},{},{}\n", rank, status.pid, step, row.steps,
-                          row.end_unix_ns, row.total_ns / row.steps, row.launches / row.steps,
-                          row.is_steady() ? "steady"
-                          : is_warmup     ? "warmup"
-                                          : "traced");
-      step += row.steps;
-      if (text.size() >= kPieceBytes) write(std::exchange(text, {}));
-    }
-  }
-  write(text);
 }
 
 }  // namespace stepscope

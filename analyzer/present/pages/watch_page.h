@@ -10,11 +10,6 @@ namespace stepscope {
 // With `pictures`, step time is plotted. Without, it is a line of text.
 Document watch_page(const WatchReport& report, const std::string& run_name, bool pictures);
 
-// Every row of every process's steps, for a spreadsheet. It is written in pieces, as it may be
-// long.
-void write_watched_steps(const std::filesystem::path& folder,
-                         const std::function<void(std::string_view)>& write);
-
 std::string late_ranks_text(const LateRanks& late);
 // "rank 3 (running): 12,000 steps of 151 ms, inferred"
 std::string watched_steps_text(const ProcessHistory& process);

@@ -2,8 +2,9 @@
 
 #include <cstdint>
 #include <filesystem>
-#include <span>
 #include <vector>
+
+#include "watch/folder/row_file.h"
 
 namespace stepscope {
 
@@ -28,16 +29,13 @@ struct WatchedStep {
 // week of the shortest steps takes no more room than that of long ones.
 class StepFileWriter {
  public:
-  explicit StepFileWriter(std::filesystem::path file) : file_(std::move(file)) {}
+  explicit StepFileWriter(std::filesystem::path file) : rows_(std::move(file)) {}
 
   void add(const WatchedStep& step);
-  // Throws Error. What could not be written is kept for the next time, up to a limit.
-  void flush();
+  void flush() { rows_.flush(); }
 
  private:
-  std::filesystem::path file_;
-  std::vector<WatchedStep> unwritten_;
-  int64_t rows_written_ = 0;
+  RowWriter<WatchedStep> rows_;
 };
 
 // As far as it is written, and empty if there is none. Throws Error if it is damaged.

@@ -13,6 +13,7 @@ namespace stepscope {
 
 inline constexpr std::string_view kStatusFileName = "status.json";
 inline constexpr std::string_view kStepFileName = "steps.bin";
+inline constexpr std::string_view kGpuFileName = "gpus.bin";
 inline constexpr std::string_view kRequestFileName = "capture-request";
 
 bool is_watch_folder(const std::filesystem::path& path);

@@ -43,6 +43,17 @@ int64_t RingReader::read(std::vector<Entry>& entries) {
   return static_cast<int64_t>(written - first);
 }
 
+// The older half of their ring is left alone, as the process may be about to write there.
+std::vector<GpuSample> RingReader::read_gpu_samples() {
+  const auto& all = control().gpu_samples;
+  const uint64_t taken = control().gpu_samples_taken;
+  if (taken - gpu_samples_read_ > all.size() / 2) gpu_samples_read_ = taken - all.size() / 2;
+  std::vector<GpuSample> samples;
+  for (; gpu_samples_read_ < taken; ++gpu_samples_read_)
+    samples.push_back(all[gpu_samples_read_ % all.size()]);
+  return samples;
+}
+
 std::string RingReader::name_of(const ring::Event& work) {
   using enum ring::Kind;
   if (work.kind == kUpload) return "a copy to the device";

@@ -30,6 +30,8 @@ class RingReader {
 
   bool is_read() const { return position_ == control().next_position; }
 
+  std::vector<GpuSample> read_gpu_samples();  // The new ones.
+
   // Of a launch or a copy, demangled.
   std::string name_of(const ring::Event& work);
   std::map<int64_t, std::vector<std::string>> python_stacks() const;  // By thread id.
@@ -39,6 +41,7 @@ class RingReader {
 
   std::shared_ptr<ring::File> file_;
   uint64_t position_ = 0;
+  uint64_t gpu_samples_read_ = 0;
   size_t name_bytes_read_ = 0;
   std::unordered_map<uint64_t, std::string_view> names_;
 };

@@ -57,7 +57,8 @@ WatchedProcess::WatchedProcess(RingReader ring, const std::filesystem::path& rin
       unix_offset_ns_(job::now_ns() - steady_now_ns()),
       hangs_(ring_, unix_offset_ns_, options.hang_after_ns),
       capturer_(ring_.control(), {ring_file, folder_}, options, notify_),
-      step_file_(folder_ / kStepFileName) {
+      step_file_(folder_ / kStepFileName),
+      gpu_file_(folder_ / kGpuFileName) {
   status_.answered_request = request;
 }
 
@@ -69,6 +70,7 @@ void WatchedProcess::poll(const std::string& request, bool is_over) {
   if (is_over) status_.state = ring_.control().has_ended != 0 ? "exited" : "died";
   if (!has_work()) return;
 
+  for (const GpuSample& sample : ring_.read_gpu_samples()) gpu_file_.add(sample);
   finder_.infer(std::bind_front(&RingReader::name_of, &ring_), is_over);
   ring_.control().anchor = finder_.marked_launch();
   for (const WatchedStep& step : finder_.take_steps(is_over)) add_step(step);
@@ -146,6 +148,7 @@ void WatchedProcess::save() {
   std::error_code ignored;
   std::filesystem::create_directory(folder_, ignored);
   step_file_.flush();
+  gpu_file_.flush();
   write_status(folder_ / kStatusFileName, status_);
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "watch/folder/gpu_file.h"
 #include "watch/live/capturer.h"
 #include "watch/live/hang_watch.h"
 #include "watch/live/step_finder.h"
@@ -48,6 +49,7 @@ class WatchedProcess {
   HangWatch hangs_;
   Capturer capturer_;
   StepFileWriter step_file_;
+  GpuFileWriter gpu_file_;
 
   std::vector<RingReader::Entry> entries_;
   std::deque<double> recent_steps_ns_;

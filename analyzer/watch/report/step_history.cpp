@@ -90,6 +90,7 @@ StepHistory step_history_of(StepRows rows) {
   double steady_ns = 0;
   for (const WatchedStep& row : loop) {
     if (!row.is_steady()) continue;
+    if (cycles_ns.empty()) history.steady_from_unix_ns = row.end_unix_ns - row.total_ns;
     cycles_ns.push_back(row.cycle_ns());
     history.steady_steps += row.steps;
     steady_ns += static_cast<double>(row.total_ns);

@@ -31,6 +31,7 @@ struct StepTimeChange {
 struct StepHistory {
   int64_t steady_steps = 0;
   int64_t steps_of_other_loops = 0;
+  int64_t steady_from_unix_ns = INT64_MAX;
   std::optional<double> mean_ns;
   std::optional<double> median_ns;
   std::vector<StepStretchTimes> stretches;

@@ -429,6 +429,10 @@ CUptiResult cuptiActivityFlushAll(uint32_t flags) {
   return CUPTI_SUCCESS;
 }
 
+CUptiResult cuptiActivityEnableDeviceGraph(uint8_t) {
+  return CUPTI_SUCCESS;
+}
+
 // The real one waits for the GPU, perhaps for ever, and was seen to leave graphs that later fault.
 CUptiResult cuptiFinalize() {
   fake::die_if_the_driver_is_locked();

@@ -49,7 +49,7 @@ Gpu& gpu() {
 
 template <std::invocable<Call&> Body>
 CUresult traced_call(CUpti_CallbackId id, const Body& body,
-                     std::array<uint64_t, 2> arguments = {}) {
+                     std::array<uint64_t, 3> arguments = {}) {
   Call call{id, ++gpu().last_correlation, now_ns(), arguments};
   if (call.correlation == 0) call.correlation = ++gpu().last_correlation;
   const Listener* listener = gpu().listener;
@@ -66,7 +66,7 @@ uint64_t word_of(const void* pointer) {
   return reinterpret_cast<uintptr_t>(pointer);
 }
 
-CUresult traced_call(CUpti_CallbackId id, std::array<uint64_t, 2> arguments = {}) {
+CUresult traced_call(CUpti_CallbackId id, std::array<uint64_t, 3> arguments = {}) {
   return traced_call(id, [](Call&) {}, arguments);
 }
 
@@ -374,11 +374,13 @@ CUresult cuStreamEndCapture(CUstream, CUgraph*) {
   return traced_call(CALL(cuStreamEndCapture), [](Call&) { fake::set_capturing(false); });
 }
 
-CUresult cuGraphInstantiateWithFlags(CUgraphExec* executable, CUgraph, unsigned long long) {
+CUresult cuGraphInstantiateWithFlags(CUgraphExec* executable, CUgraph, unsigned long long flags) {
   if (executable != nullptr) *executable = reinterpret_cast<CUgraphExec>(&fake::gpu().graph);
-  return traced_call(CALL(cuGraphInstantiateWithFlags), [](Call&) {
-    for (fake::Work& node : fake::gpu().graph) fake::make_node(node);
-  });
+  return traced_call(CALL(cuGraphInstantiateWithFlags),
+                     [](Call&) {
+                       for (fake::Work& node : fake::gpu().graph) fake::make_node(node);
+                     },
+                     {0, 0, flags});
 }
 
 CUresult cuGraphExecDestroy(CUgraphExec) {

@@ -30,7 +30,7 @@ struct Call {
   CUpti_CallbackId id;
   uint32_t correlation;
   uint64_t start_ns;
-  std::array<uint64_t, 2> arguments{};
+  std::array<uint64_t, 3> arguments{};
   uint32_t result = 0;
 };
 

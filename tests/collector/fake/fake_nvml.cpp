@@ -1,5 +1,6 @@
 // NVML for one GPU that draws 250 W. It refuses to give the temperature.
 
+#include <array>
 #include <chrono>
 #include <cstdint>
 
@@ -38,6 +39,11 @@ int nvmlDeviceGetTemperature(void* /*device*/, int /*sensor*/, unsigned* /*celsi
 
 int nvmlDeviceGetTotalEnergyConsumption(void* /*device*/, uint64_t* millijoules) {
   *millijoules = std::chrono::steady_clock::now().time_since_epoch() / std::chrono::microseconds(4);
+  return 0;
+}
+
+int nvmlDeviceGetMemoryInfo(void* /*device*/, std::array<uint64_t, 3>* total_free_and_used) {
+  *total_free_and_used = {8'000'000'000, 5'000'000'000, 3'000'000'000};
   return 0;
 }
 

@@ -117,12 +117,13 @@ void transfer(size_t bytes) {
   DRIVER(cuMemFreeHost)(pinned);
 }
 
-void capture_graph(int kernels) {
+void capture_graph(int kernels, bool for_device_launch) {
   CUgraph graph = nullptr;
   DRIVER(cuStreamBeginCapture)(stream(), CU_STREAM_CAPTURE_MODE_GLOBAL);
   for (int kernel = 0; kernel < kernels; ++kernel) launch_empty();
   DRIVER(cuStreamEndCapture)(stream(), &graph);
-  DRIVER(cuGraphInstantiateWithFlags)(&captured, graph, 0);
+  DRIVER(cuGraphInstantiateWithFlags)(
+      &captured, graph, for_device_launch ? CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH : 0);
 }
 
 void launch_graph() {

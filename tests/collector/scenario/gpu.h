@@ -18,7 +18,7 @@ void synchronize();
 // A pageable upload, a memset, a pinned download, each of this size.
 void transfer(size_t bytes);
 
-void capture_graph(int kernels);
+void capture_graph(int kernels, bool for_device_launch);
 void launch_graph();
 void destroy_graph();
 

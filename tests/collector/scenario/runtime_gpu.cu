@@ -72,12 +72,13 @@ void transfer(size_t bytes) {
   cudaFreeHost(pinned);
 }
 
-void capture_graph(int kernels) {
+void capture_graph(int kernels, bool for_device_launch) {
   cudaGraph_t graph = nullptr;
   cudaStreamBeginCapture(stream(), cudaStreamCaptureModeGlobal);
   for (int kernel = 0; kernel < kernels; ++kernel) launch_empty();
   cudaStreamEndCapture(stream(), &graph);
-  cudaGraphInstantiateWithFlags(&captured, graph, 0);
+  cudaGraphInstantiateWithFlags(&captured, graph,
+                                for_device_launch ? cudaGraphInstantiateFlagDeviceLaunch : 0);
 }
 
 void launch_graph() {

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "analysis/device/gpu_state.h"
+#include "contract/gpu_sample.h"
+#include "watch/report/step_history.h"
+
+namespace stepscope {
+
+struct MemoryGrowth {
+  double bytes_per_step = 0;
+  int64_t steps_left = 0;  // Until the GPU is full.
+};
+
+// What NVML said of one GPU during a process's main loop.
+struct GpuHistory {
+  int64_t device_id = 0;
+  GpuState mean;                           // Its energy is that of a step.
+  std::optional<int64_t> peak_used_bytes;  // By all processes.
+  std::optional<MemoryGrowth> growth;
+  std::vector<GpuSample> samples;
+};
+
+std::vector<GpuHistory> gpu_histories_of(std::span<const GpuSample> samples,
+                                         const StepHistory& steps);
+
+// What happened to the GPUs at that change of step time and would explain it. Empty if nothing did.
+std::string gpu_cause_of(std::span<const GpuHistory> gpus, const StepHistory& steps, size_t change);
+
+}  // namespace stepscope
