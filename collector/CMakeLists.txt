@@ -20,3 +20,5 @@ target_link_options(stepscope_collector PRIVATE -static-libstdc++ -static-libgcc
                     LINKER:--gc-sections,-z,nodelete,-z,now,-z,defs)
 set_target_properties(stepscope_collector PROPERTIES LINK_DEPENDS
                                                      ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+# In one unit, so that the path of a launch can be flattened into one function.
+set_target_properties(stepscope_collector PROPERTIES UNITY_BUILD_BATCH_SIZE 0)

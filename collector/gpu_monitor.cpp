@@ -34,6 +34,22 @@ int64_t figure_from(void* library, const char* name, Arguments... arguments) {
   return call_in(library, name, arguments..., &value) == 0 ? static_cast<int64_t>(value) : -1;
 }
 
+// nvmlDeviceGetPowerUsage lags by a second on most GPUs since Ampere.
+int32_t instant_power_mw(void* nvml, void* gpu) {
+  struct {
+    uint32_t id = 186;  // NVML_FI_DEV_POWER_INSTANT
+    uint32_t scope = 0;
+    std::array<int64_t, 2> times{};
+    int32_t type = 0;
+    int32_t result = -1;
+    uint64_t value = 0;
+  } field;
+  const bool is_known =
+      call_in(nvml, "nvmlDeviceGetFieldValues", gpu, 1, &field) == 0 && field.result == 0;
+  return static_cast<int32_t>(
+      is_known ? field.value : figure_from<unsigned>(nvml, "nvmlDeviceGetPowerUsage", gpu));
+}
+
 }  // namespace
 
 void GpuMonitor::start(std::function<Pace()> pace, std::function<void(const GpuSample&)> take) {
@@ -122,7 +138,7 @@ GpuSample GpuMonitor::read(uint32_t ordinal, Gpu& gpu) const {
       .sm_clock_mhz = small("nvmlDeviceGetClockInfo", kSmClock),
       .memory_clock_mhz = small("nvmlDeviceGetClockInfo", kMemoryClock),
       .clock_limits = static_cast<int32_t>(limits),
-      .power_mw = small("nvmlDeviceGetPowerUsage"),
+      .power_mw = instant_power_mw(nvml_, gpu.handle),
       .temperature_c = small("nvmlDeviceGetTemperature", kDieSensor),
       .processes = gpu.processes};
   struct {

@@ -266,10 +266,9 @@ void Session::expect_graph(const CallInfo& call, const CUpti_CallbackData& made)
 }
 
 // Also between windows, as a graph may be captured then, and a window may open in mid-step.
-void Session::on_autograd_node(uint64_t number) {
+[[gnu::flatten]] void Session::on_autograd_node(uint64_t number) {
   Session* session = current();
-  if (session == nullptr || session->cupti_ == nullptr || !session->origins_ || is_dormant())
-    return;
+  if (session == nullptr || session->cupti_ == nullptr || !session->origins_) return;
   guarded([&] { session->origins_->note_autograd_node(number); });
 }
 
@@ -359,6 +358,7 @@ void Session::mark_tracing(int64_t time_ns, const char* reason) {
   }
   pause_reason_ = reason;
   recording_ = reason == nullptr;
+  dormant = options_.is_watched && reason != nullptr;
 }
 
 void Session::pace() {

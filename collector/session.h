@@ -32,10 +32,7 @@ class Session {
   bool is_recording() const { return recording_.load(std::memory_order_relaxed); }
   bool is_watched() const { return options_.is_watched; }
   // In a watched job between captures, where nothing may cost time.
-  static bool is_dormant() {
-    const Session* session = current();
-    return session != nullptr && session->is_watched() && !session->is_recording();
-  }
+  static bool is_dormant() { return dormant.load(std::memory_order_relaxed); }
   SpoolWriter& writer() { return writer_; }
   Schedule& schedule() { return schedule_; }
 
@@ -84,6 +81,7 @@ class Session {
   void watch_clock();
 
   static std::atomic<Session*> current_session;
+  static inline std::atomic<bool> dormant = false;
 
   const job::Options options_;
   const std::string folder_;

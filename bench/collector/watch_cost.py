@@ -8,26 +8,27 @@ its steps without hooks, before and after, against bare processes that take turn
 import argparse
 import json
 import random
-import statistics
 import sys
 import tempfile
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from statistics import fmean, median
 
 from collector_cost import Worker, known_tools, prepare, stop, warm_up
 
 HOST_BOUND, GPU_BOUND = "8 128 1", "64 256 1"
-Turn = dict[str, float]  # The mean step of each of "bare", "deaf" and "listening".
+Turn = dict[str, list[float]]  # The steps of each of "bare", "deaf" and "listening".
+Ratio = Callable[[list[Turn], str, str], float]
 
 
 def time_steps(worker: Worker, shape: str, modes: list[str]) -> Turn:
-    times: dict[str, list[float]] = {mode: [] for mode in modes}
+    times: Turn = {mode: [] for mode in modes}
     for place, mode in enumerate(modes, 1):
         memory = "release" if shape == GPU_BOUND and place == len(modes) else "keep"
         worker.send(f"{shape} {memory} {mode}")
         times[mode].append(worker.receive())
-    return {mode: statistics.fmean(steps) for mode, steps in times.items()}
+    return times
 
 
 def take_turn(bare: Worker, watched: Worker, shape: str) -> Turn:
@@ -36,30 +37,41 @@ def take_turn(bare: Worker, watched: Worker, shape: str) -> Turn:
     return turn | time_steps(bare, shape, ["bare"] * 3)
 
 
-def ratio(turns: list[Turn], mode: str, base: str) -> float:
-    return sum(turn[mode] for turn in turns) / sum(turn[base] for turn in turns)
+def ratio_of_means(turns: list[Turn], mode: str, base: str) -> float:
+    return sum(fmean(turn[mode]) for turn in turns) / sum(fmean(turn[base]) for turn in turns)
+
+
+def median_ratio(turns: list[Turn], mode: str, base: str) -> float:
+    """It leaves out the bursts of a shared machine, but also a cost that comes only now and then."""
+    return median(median(turn[mode]) / median(turn[base]) for turn in turns)
+
+
+def hooks(ratio: Ratio, turns: list[Turn]) -> float:
+    return ratio(turns, "listening", "deaf")
+
+
+def left_behind(ratio: Ratio, before: list[Turn], after: list[Turn]) -> float:
+    return ratio(after, "deaf", "bare") / ratio(before, "deaf", "bare")
 
 
 def print_change(title: str, measure: Callable[..., float], *phases: list[Turn]) -> None:
-    draws = sorted(
-        measure(*(random.choices(turns, k=len(turns)) for turns in phases)) - 1 for _ in range(1000)
-    )
-    print(f"  {title:36}{measure(*phases) - 1:+7.2%} ({draws[25]:+.2%} to {draws[974]:+.2%})")
+    cells = []
+    for ratio in (ratio_of_means, median_ratio):
+        draws = sorted(
+            measure(ratio, *(random.choices(turns, k=len(turns)) for turns in phases)) - 1
+            for _ in range(1000)
+        )
+        change = measure(ratio, *phases) - 1
+        cells.append(f"{change:+7.2%} ({draws[25]:+.2%} to {draws[974]:+.2%})")
+    print(f"  {title:30}", *cells, flush=True)
 
 
 def print_costs(title: str, before: list[Turn], after: list[Turn]) -> None:
-    def hooks(turns: list[Turn]) -> float:
-        return ratio(turns, "listening", "deaf")
-
-    def left_behind(earlier: list[Turn], later: list[Turn]) -> float:
-        return ratio(later, "deaf", "bare") / ratio(earlier, "deaf", "bare")
-
-    bare_ms = statistics.fmean(turn["bare"] for turn in before + after) / 1e6
-    print(f"{title}, {bare_ms:.1f} ms bare, with 95% intervals")
+    bare_ms = fmean(fmean(turn["bare"]) for turn in before + after) / 1e6
+    print(f"{title}, {bare_ms:.1f} ms bare: by means and by medians, with 95% intervals")
     print_change("watching, before a capture", hooks, before)
     print_change("watching, after one", hooks, after)
     print_change("left behind by the capture", left_behind, before, after)
-    sys.stdout.flush()
 
 
 def main() -> None:

@@ -8,6 +8,7 @@
 
 #include "cupti/redirect.h"
 #include "origin/memory_reader.h"
+#include "session.h"
 
 namespace stepscope::collector {
 namespace {
@@ -16,12 +17,12 @@ namespace {
 constexpr int kLastKnownMinor = 12;
 constexpr int kNumberInNode = 24;  // From torch/csrc/autograd/function.h.
 constexpr int kThreadInNode = 48;
-constexpr size_t kNodesRemembered = 1 << 18;
 
 uint64_t (*take_number)() = nullptr;
 void (*node_listener)(uint64_t) = nullptr;
 
 uint64_t take_number_and_tell() {
+  if (Session::is_dormant()) return take_number();
   const uint64_t number = take_number();
   node_listener(number);
   return number;
@@ -32,13 +33,29 @@ uint64_t node_key(uint64_t number, uint64_t thread) {
   return number + mix(0, thread);
 }
 
+// Conda keeps the libraries apart from the Python package, but never its extension module.
+std::string folder_of_torch_package() {
+  std::string folder;
+  dl_iterate_phdr(
+      [](dl_phdr_info* object, size_t, void* found) {
+        const std::string_view path = object->dlpi_name;
+        if (path.find("/torch/_C.") == std::string_view::npos) return 0;
+        *static_cast<std::string*>(found) = path.substr(0, path.rfind('/'));
+        return 1;
+      },
+      &folder);
+  return folder;
+}
+
 // From the package's version.py, or the file that libtorch has in its place.
 std::string torch_version_beside(void* library) {
   const link_map* object = nullptr;
   if (dlinfo(library, RTLD_DI_LINKMAP, static_cast<void*>(&object)) != 0) return {};
   const std::string path = object->l_name;
-  for (const char* name : {"/../version.py", "/../build-version"}) {
-    std::FILE* file = std::fopen((path.substr(0, path.rfind('/')) + name).c_str(), "re");
+  std::string folder = folder_of_torch_package();
+  if (folder.empty()) folder = path.substr(0, path.rfind('/')) + "/..";
+  for (const char* name : {"/version.py", "/build-version"}) {
+    std::FILE* file = std::fopen((folder + name).c_str(), "re");
     if (file == nullptr) continue;
     std::string text(1024, '\0');
     text.resize(std::fread(text.data(), 1, text.size(), file));

@@ -27,7 +27,9 @@ class Autograd {
     uint32_t frame = 0;
   };
 
-  size_t place_of(uint64_t key) const { return key % nodes_.size(); }
+  static constexpr size_t kNodesRemembered = 1 << 18;
+
+  static size_t place_of(uint64_t key) { return key % kNodesRemembered; }
 
   std::shared_ptr<char> (*running_node_)() = nullptr;
   uint64_t (*thread_number_)() = nullptr;

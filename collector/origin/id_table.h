@@ -36,7 +36,7 @@ class IdTable {
   }
 
   // At its largest it starts afresh, so that memory stays flat in a program that never repeats.
-  void make_room() {
+  [[gnu::noinline]] void make_room() {
     constexpr size_t kMostEntries = 1 << 19;
     used_ = 1;
     if (entries_.size() == kMostEntries) return entries_.assign(kMostEntries, {});

@@ -57,7 +57,7 @@ void LoadedLibraries::describe_new() {
   }
 }
 
-uint32_t NativeStacks::own_frame() {
+[[gnu::noinline]] uint32_t NativeStacks::own_frame() {
   // A program whose stacks never repeat is sampled instead.
   constexpr int64_t kFreeUnwindings = 20'000;
   constexpr int64_t kCallsPerUnwinding = 50;

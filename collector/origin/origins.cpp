@@ -23,7 +23,8 @@ Origins::Origins(SpoolWriter& writer, void (*on_new_node)(uint64_t))
   if (python_ && python_->is_running()) watch_garbage_collections();
 }
 
-void Origins::note_problem(std::string_view id, std::string_view lack, const std::string& cause) {
+[[gnu::noinline]] void Origins::note_problem(std::string_view id, std::string_view lack,
+                                             const std::string& cause) {
   if (!cause.empty())
     writer_.add_note(id, std::string(lack) + ": " + cause + ".", 1, /*records_lost=*/false);
 }
@@ -77,7 +78,7 @@ void Origins::note_autograd_node(uint64_t number) {
   autograd_->remember(number, frame);
 }
 
-uint32_t Origins::enter_call(uint32_t correlation_id, bool is_launch) {
+[[gnu::flatten]] uint32_t Origins::enter_call(uint32_t correlation_id, bool is_launch) {
   // A call of the runtime makes calls of the driver, under the same id.
   thread_local spool::CallOrigin last{};
   note_call_edge();

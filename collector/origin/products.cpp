@@ -33,7 +33,7 @@ struct Interposed<kDescribe, std::index_sequence<kPlace...>> {
   static inline int (*original)(Word<kPlace>...) = nullptr;
 
   static int call(Word<kPlace>... words) {
-    if (current.product.batch != 0 || Session::is_dormant()) return original(words...);
+    if (Session::is_dormant() || current.product.batch != 0) return original(words...);
     current = {kDescribe(Arguments{words...})};
     const int status = original(words...);
     current = {};

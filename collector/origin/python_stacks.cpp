@@ -8,6 +8,10 @@ namespace {
 
 constexpr uintptr_t kTagBits = 3;  // From 3.14, a frame's references have them.
 
+constexpr int kDeepestStack = 2000;
+constexpr uint8_t kFirstOwnerInC = 3;
+constexpr int kWalksChecked = 16;
+
 using StructCopy = std::array<char, 352>;
 
 const char* view_of(uintptr_t address, size_t bytes, StructCopy& copy, MemoryReader& memory) {
@@ -64,15 +68,17 @@ uintptr_t PythonStacks::module_in(const RawFrame& raw, MemoryReader& memory) con
   return self == 0 || memory.at(self + layout_.type_of_object()) == python_.cell_type ? 0 : self;
 }
 
+uintptr_t PythonStacks::top_frame_of(uintptr_t state, MemoryReader& memory) const {
+  const uintptr_t top = memory.at(state + layout_.top_frame);
+  return top != 0 && layout_.top_frame_in_cframe >= 0 ? memory.at(top + layout_.top_frame_in_cframe)
+                                                      : top;
+}
+
 std::optional<uint64_t> PythonStacks::walk(uintptr_t state, MemoryReader& memory,
                                            std::vector<RawFrame>* frames) const {
-  constexpr int kDeepestStack = 2000;
-  constexpr uint8_t kFirstOwnerInC = 3;
   if (frames != nullptr) frames->clear();
   uint64_t key = 0;
-  uintptr_t address = memory.at(state + layout_.top_frame);
-  if (address != 0 && layout_.top_frame_in_cframe >= 0)
-    address = memory.at(address + layout_.top_frame_in_cframe);
+  uintptr_t address = top_frame_of(state, memory);
   for (int depth = 0; address != 0 && depth < kDeepestStack; ++depth) {
     StructCopy copy;
     const char* frame = view_of(address, layout_.frame_locals, copy, memory);
@@ -90,10 +96,26 @@ std::optional<uint64_t> PythonStacks::walk(uintptr_t state, MemoryReader& memory
   return memory.has_failed() ? std::nullopt : std::optional(key);
 }
 
-// It runs thousands of times a step. Flattened, the walk is plain loads and stores nothing.
-[[gnu::flatten]] uint64_t PythonStacks::key_of_own_stack(uintptr_t state) const {
+// It runs thousands of times a step, so it reads as little as it can. From 3.12, the address of an
+// instruction and the version of its code tell a line.
+uint64_t PythonStacks::key_of_own_stack(uintptr_t state) const {
   MemoryReader memory(/*trusts=*/true);
-  return walk(state, memory, nullptr).value_or(0);
+  if (layout_.code_version == 0) return walk(state, memory, nullptr).value_or(0);
+  uint64_t key = 0;
+  const auto* frame = reinterpret_cast<const char*>(top_frame_of(state, memory));
+  for (int depth = 0; frame != nullptr && depth < kDeepestStack; ++depth) {
+    if (field_of<uint8_t>(frame, layout_.frame_owner) < kFirstOwnerInC) {
+      const RawFrame raw{.code = field_of(frame, layout_.frame_code) & ~kTagBits,
+                         .first_local = reinterpret_cast<uintptr_t>(frame) + layout_.frame_locals};
+      const uint64_t version =
+          memory.at<uint32_t>(raw.code + layout_.header_growth + layout_.code_version);
+      key = mix(key + version, field_of(frame, layout_.frame_position));
+      if (const uintptr_t module = module_in(raw, memory))
+        key = mix(key + module, memory.at(module + layout_.type_of_object()));
+    }
+    frame = field_of<const char*>(frame, layout_.frame_caller);
+  }
+  return key;
 }
 
 const PythonStacks::Code& PythonStacks::code_of(const RawFrame& raw, MemoryReader& memory) {
@@ -144,14 +166,17 @@ uint32_t PythonStacks::id_of_walked(uint64_t key, MemoryReader& memory) {
   return ids_[key] = id;
 }
 
-// The first walks go through the kernel where it lets us, so that a wrong layout does no harm.
 uint32_t PythonStacks::own_frame(uintptr_t state) {
-  constexpr int kWalksChecked = 16;
-  if (checked_walks_ >= kWalksChecked) {
-    const uint64_t key = key_of_own_stack(state);
-    if (key == 0) return 0;
-    if (const uint32_t known = ids_[key]) return known;
-  }
+  if (checked_walks_ < kWalksChecked) return learn_own_frame(state);
+  const uint64_t key = key_of_own_stack(state);
+  if (key == 0) return 0;
+  if (const uint32_t known = ids_[key]) return known;
+  const uint32_t id = learn_own_frame(state);
+  return ids_[key] = id;
+}
+
+// The first walks go through the kernel where it lets us, so that a wrong layout does no harm.
+[[gnu::noinline]] uint32_t PythonStacks::learn_own_frame(uintptr_t state) {
   const bool checks =
       checked_walks_ < kWalksChecked && MemoryReader(/*trusts=*/false).at(python_.code_type) != 0;
   MemoryReader memory(/*trusts=*/!checks);

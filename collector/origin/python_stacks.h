@@ -47,6 +47,8 @@ class PythonStacks {
   std::optional<uint64_t> walk(uintptr_t state, MemoryReader& memory,
                                std::vector<RawFrame>* frames) const;
   uint64_t key_of_own_stack(uintptr_t state) const;
+  uint32_t learn_own_frame(uintptr_t state);
+  uintptr_t top_frame_of(uintptr_t state, MemoryReader& memory) const;
   bool read_code(const char* frame, RawFrame& raw, MemoryReader& memory) const;
   uintptr_t module_in(const RawFrame& raw, MemoryReader& memory) const;
   const Code& code_of(const RawFrame& raw, MemoryReader& memory);

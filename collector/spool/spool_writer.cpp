@@ -90,7 +90,7 @@ bool SpoolWriter::has_room() {
   return false;
 }
 
-void SpoolWriter::seal() {
+[[gnu::noinline]] void SpoolWriter::seal() {
   if (open_chunk_.empty()) return;
   // A copy, so that the open chunk keeps its room and the host's threads seldom allocate.
   enqueue(open_chunk_);

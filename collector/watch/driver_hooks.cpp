@@ -90,7 +90,7 @@ std::array<std::atomic<void*>, kMostHooks> hooked_functions;  // Each is set aft
 void* stand_in_for(const Hook& hook);
 
 // cuGetProcAddress(name, &function, version, flags, ...)
-int find_function(const Hook& hook, const CallWords& words) {
+[[gnu::noinline]] int find_function(const Hook& hook, const CallWords& words) {
   const int result = hook.call_driver(words);
   auto** const found = reinterpret_cast<void**>(words[1]);
   if (result != CUDA_SUCCESS || *found == nullptr) return result;
@@ -103,7 +103,9 @@ int find_function(const Hook& hook, const CallWords& words) {
   return result;
 }
 
-[[gnu::noinline]] int pass_through_watch(const Hook& hook, const CallWords& words) {
+// The host has emptied the nearest caches since its last launch, so the usual path is made one
+// straight piece of code. What is rare is kept out of it by noinline.
+[[gnu::noinline, gnu::flatten]] int pass_through_watch(const Hook& hook, const CallWords& words) {
   if (hook.call->role == HookRole::kFindFunction) return find_function(hook, words);
   Watch* const watch = Watch::current();
   const UnseenCalls within;

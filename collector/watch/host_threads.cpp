@@ -27,7 +27,7 @@ uint8_t HostThreads::own_number() {
 }
 
 // A free place or, failing that, the place of a thread that has ended.
-uint8_t HostThreads::take_number() {
+[[gnu::noinline]] uint8_t HostThreads::take_number() {
   for (const bool reuses : {false, true}) {
     for (size_t number = 0; number < ring::kSharedThread; ++number) {
       std::atomic<uint32_t>& tid = ring_.control().threads[number].tid;
@@ -43,7 +43,7 @@ uint8_t HostThreads::take_number() {
 }
 
 // We count ourselves before we look, and the holder holds before it counts, so one sees the other.
-void HostThreads::wait_outside(uint8_t number) {
+[[gnu::noinline]] void HostThreads::wait_outside(uint8_t number) {
   const int host_errno = errno;
   for (int64_t left_ns = 0; is_held_ != 0 && (left_ns = held_until_ns_ - monotonic_ns()) > 0;) {
     count_calls(number, -1);

@@ -54,7 +54,7 @@ Streams::Stream* Streams::find(CUstream handle) {
   return context != nullptr ? add(handle, context, tid) : nullptr;
 }
 
-Streams::Stream* Streams::add(CUstream handle, CUcontext context, uint32_t tid) {
+[[gnu::noinline]] Streams::Stream* Streams::add(CUstream handle, CUcontext context, uint32_t tid) {
   unsigned flags = 0;
   driver_.stream_flags(handle, &flags);
   const std::lock_guard guard(adding_);
@@ -149,14 +149,14 @@ bool Streams::add_mark(Marks& marks, Stream& stream, int64_t now_ns) {
   return is_recorded;
 }
 
-void Streams::mark(Stream& stream, int64_t now_ns, bool is_urgent) {
+[[gnu::noinline]] void Streams::mark(Stream& stream, int64_t now_ns, bool is_urgent) {
   if (std::max(stream.marked_until.load(), stream.done_until.load()) >= stream.work_until) return;
   stream.marked_at_ns = now_ns;
   if (is_urgent || plain_marks_.may_add(now_ns)) add_mark(plain_marks_, stream, now_ns);
 }
 
 // An event in the legacy stream makes every blocking stream wait for all the others.
-void Streams::mark_step(int64_t now_ns) {
+[[gnu::noinline]] void Streams::mark_step(int64_t now_ns) {
   bool is_complete = true;
   for (Stream& stream : used()) {
     CUstream handle = stream.handle;

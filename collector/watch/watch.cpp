@@ -125,7 +125,8 @@ int Watch::submit(const Hook& hook, const CallWords& words, ring::Event event) {
   return result;
 }
 
-int Watch::synchronize(const Hook& hook, const CallWords& words, ring::Event event) {
+[[gnu::noinline]] int Watch::synchronize(const Hook& hook, const CallWords& words,
+                                         ring::Event event) {
   const HookRole role = hook.call->role;
   Streams::Stream* const stream =
       role == HookRole::kSyncStream ? streams_.find(stream_of(hook, words)) : nullptr;
@@ -145,7 +146,7 @@ int Watch::synchronize(const Hook& hook, const CallWords& words, ring::Event eve
   return result;
 }
 
-int Watch::manage(const Hook& hook, const CallWords& words) {
+[[gnu::noinline]] int Watch::manage(const Hook& hook, const CallWords& words) {
   using enum HookRole;
   const HookRole role = hook.call->role;
   const bool was_captured =
@@ -179,15 +180,19 @@ Watch::KernelSight Watch::look_at_kernel(uint64_t handle) {
     if ((known | 1) == (key | 1)) return {.is_collective = (known & 1) != 0};
     if (known == 0) break;
   }
+  const bool is_collective = learn_kernel(handle);
+  place->store(key | (is_collective ? 1 : 0), std::memory_order_relaxed);
+  return {true, is_collective};
+}
+
+[[gnu::noinline]] bool Watch::learn_kernel(uint64_t handle) {
   const char* text = nullptr;
   if (driver_.function_name(&text, handle) != CUDA_SUCCESS &&
       driver_.kernel_name(&text, handle) != CUDA_SUCCESS)
     text = nullptr;
   const std::string_view name = text != nullptr ? text : "";
   if (!name.empty()) ring_.add_name(handle, name);
-  const bool is_collective = name.find("nccl") != std::string_view::npos;
-  place->store(key | (is_collective ? 1 : 0), std::memory_order_relaxed);
-  return {true, is_collective};
+  return name.find("nccl") != std::string_view::npos;
 }
 
 void Watch::end_step() {

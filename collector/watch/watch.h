@@ -55,6 +55,7 @@ class Watch {
   int synchronize(const Hook& hook, const CallWords& words, ring::Event event);
   int manage(const Hook& hook, const CallWords& words);
   KernelSight look_at_kernel(uint64_t handle);
+  bool learn_kernel(uint64_t handle);  // Whether it is a collective.
   void follow_gpu();
   void answer_for_stacks();
 

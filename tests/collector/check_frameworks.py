@@ -65,9 +65,8 @@ class Job:
             return [row[0] for row in database.execute(sql)]
 
     def expect_measured(self, kernels: int, rank: int = 0) -> str:
-        expect(
-            "losses", self.query("SELECT id FROM quality WHERE id != 'other-profiler'", rank), []
-        )
+        notes = "SELECT id FROM quality WHERE id NOT IN ('other-profiler', 'job-stopped')"
+        expect("losses", self.query(notes, rank), [])
         stray = "SELECT count(*) FROM kernels WHERE call_name IS NULL OR start_ns IS NULL"
         expect("kernels without a launch or a time", self.query(stray, rank)[0], 0)
         return expect("kernels", self.query(f"SELECT count(*) {MEASURED}", rank)[0], kernels)

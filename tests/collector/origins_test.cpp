@@ -15,7 +15,7 @@ using testing::HasSubstr;
 
 class PythonOrigins : public JobTest, public testing::WithParamInterface<const char*> {
  protected:
-  void record_python(const std::string& torch_version) {
+  void record_python(const std::string& torch_version, bool as_conda_does = false) {
     const std::map<std::string, std::string> package{
         {"version.py", fmt::format("__version__ = '{}'\n", torch_version)},
         {"nn/modules/module.py",
@@ -36,12 +36,15 @@ class PythonOrigins : public JobTest, public testing::WithParamInterface<const c
       write_file(folder / "pytorch/torch" / name, text);
     }
     shell(fmt::format(
-        R"(cd pytorch; mkdir torch/lib; cp '{0}' torch/lib; cp '{1}' jöb.py
+        R"(cd pytorch; mkdir torch/lib; cp '{0}' torch/lib; cp '{1}' jöb.py; {3}
            PATH=${{XDG_CACHE_HOME:-$HOME/.cache}}/stepscope-pythons/{2}/bin:$PATH
            python{2} -c 'import ctypes' 2> /dev/null || exit 77
            "$STEPSCOPE" record -o ../run.db -- python{2} jöb.py)",
         built_path("tests/fake_cuda/libtorch_cpu.so").string(),
-        source_path("tests/collector/python_job.py").string(), GetParam()));
+        source_path("tests/collector/python_job.py").string(), GetParam(),
+        as_conda_does ? "mv torch/lib ..; ln -s ../../lib torch; cp "
+                        "\"${LD_LIBRARY_PATH%%:*}/libno_locks.so\" torch/_C.so"
+                      : ":"));
   }
 
   Index source_of(std::string_view prefix) const {
@@ -100,6 +103,20 @@ TEST_P(PythonOrigins, EachCallHasItsLineModuleAndSizes) {
 
 INSTANTIATE_TEST_SUITE_P(Versions, PythonOrigins,
                          testing::Values("3.10", "3.11", "3.12", "3.13", "3.14", "3.14t"));
+
+class CondaPackages : public PythonOrigins {};
+
+TEST_P(CondaPackages, HaveBackwardLinesToo) {
+  record_python("2.10.0", /*as_conda_does=*/true);
+  if (result.status == 77)
+    GTEST_SKIP() << "no python" << GetParam() << "; see scripts/setup-pythons";
+  ASSERT_EQ(result.status, 0) << result.err;
+  const Places places(load());
+  EXPECT_THAT(quality_ids(), ElementsAre());
+  EXPECT_EQ(places.of(source_of("backward")).phase, Phase::kBackward);
+}
+
+INSTANTIATE_TEST_SUITE_P(Versions, CondaPackages, testing::Values("3.12"));
 
 class UnknownVersions : public PythonOrigins {};
 

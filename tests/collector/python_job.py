@@ -15,6 +15,7 @@ from torch.nn.modules.module import Module
 cuda = ctypes.CDLL("libcuda.so.1")
 cublas = ctypes.CDLL("libcublas.so.13")
 libtorch = ctypes.CDLL(str(Path("torch/lib/libtorch_cpu.so").resolve()))
+extensions = [ctypes.CDLL(str(file.resolve())) for file in Path("torch").glob("_C.*")]
 names = {}
 
 

@@ -106,7 +106,7 @@ TEST_F(RecordTest, TheLibraryShowsOnlyItsEntryPointsAndNeedsOnlyLibc) {
       result.out,
       "InitializeInjection\nInitializeInjectionNvtx2\nInitializeInjectionNvtxExtension\n_exit\n"
       "dlsym\nstepscope_begin_block\nstepscope_end_block\nstepscope_mark\nstepscope_pop_range\n"
-      "stepscope_push_range\n");
+      "stepscope_push_range\nstepscope_set_listening\n");
   shell(R"(readelf -d "$COLLECTOR" | grep NEEDED | grep -vE 'lib(c|m|dl|pthread)\.so|ld-linux')");
   EXPECT_EQ(result.out + result.err, "");
 }

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "analysis/kernels/kernel_name.h"
 #include "base/units.h"
 #include "present/pages/report_sections.h"
 
@@ -12,7 +13,10 @@ std::string memory_text(const MemoryUse& memory) {
   std::vector<std::string> lines;
   for (const LineBytes& held :
        std::span(memory.at_peak).first(std::min(memory.at_peak.size(), kMostLines)))
-    lines.push_back(fmt::format("{} ({})", file_name_and_line(held.line),
+    lines.push_back(fmt::format("{} ({})",
+                                held.line.line > 0 || held.line.function.empty()
+                                    ? file_name_and_line(held.line)
+                                    : short_kernel_name(held.line.function),
                                 format_bytes(static_cast<double>(held.bytes))));
   return fmt::format("{} at {}{}{}.",
                      memory.is_of_tensors ? "Tensors peak" : "Reserved memory peaks",
