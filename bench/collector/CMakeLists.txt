@@ -7,6 +7,7 @@ if(NOT TARGET stepscope_collector)
 endif()
 
 add_executable(launch_storm launch_storm.cu)
+target_link_libraries(launch_storm PRIVATE ${CMAKE_DL_LIBS})
 add_executable(attach_cycles attach_cycles.cu)
 target_link_libraries(attach_cycles PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 set_target_properties(launch_storm attach_cycles PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bench/bin)

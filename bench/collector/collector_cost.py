@@ -15,12 +15,12 @@ import subprocess
 import sys
 import tempfile
 import time
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
 Rounds = dict[str, list[list[float]]]  # By tool, then by process.
-GPU_BOUND_TOOLS = ("bare", "floor", "stepscope", "watch", "watch-after")
+GPU_BOUND_TOOLS = ("bare", "floor", "stepscope")
 
 
 @dataclass
@@ -28,13 +28,11 @@ class Tool:
     prefix: list[str] = field(default_factory=list)
     environment: dict[str, str] = field(default_factory=dict)
     suffix: list[str] = field(default_factory=list)
-    before_timing: list[str] = field(default_factory=list)  # Runs beside some rounds.
 
 
 class Worker:
     def __init__(self, tool: Tool, program: list[str], output: Path) -> None:
         prefix = [word.replace("OUTPUT", str(output)) for word in tool.prefix]
-        self.before_timing = [word.replace("OUTPUT", str(output)) for word in tool.before_timing]
         self.process = subprocess.Popen(
             prefix + program + tool.suffix,
             env=os.environ | tool.environment,
@@ -57,9 +55,6 @@ class Worker:
 
 def known_tools(build: Path, nsys: str | None, workload: str) -> dict[str, Tool]:
     record = [str(build / "bin/stepscope"), "record", "-o", "OUTPUT.db"]
-    # Waiting for its turn would look like a stall.
-    watch = [record[0], "watch", "-o", "OUTPUT", "--only-on-request", "--hang-after", "3600"]
-    capture = [record[0], "watch", "--capture", "OUTPUT"]
     floor = str(build / "bench/bin/libcupti_floor.so")
     tools = {
         "bare": Tool(),
@@ -67,8 +62,6 @@ def known_tools(build: Path, nsys: str | None, workload: str) -> dict[str, Tool]
         "stepscope": Tool([*record, "--"]),
         "no-origins": Tool([*record, "--no-origins", "--"]),
         "always-on": Tool([*record, "--every", "2", "--"]),
-        "watch": Tool([*watch, "--"]),
-        "watch-after": Tool([*watch, "--capture-steps", "1", "--"], before_timing=capture),
     }
     if nsys:
         flags = ["-t", "cuda,nvtx", "-s", "none", "--cpuctxsw=none", "--cuda-graph-trace=node"]
@@ -97,21 +90,11 @@ def warm_up(workers: dict[str, list[Worker]], order: str) -> None:
         worker.receive()
 
 
-def prepare(worker: Worker, order: str) -> None:
-    if not worker.before_timing:
-        return
-    with subprocess.Popen(worker.before_timing, stdout=subprocess.DEVNULL) as command:
-        while command.poll() is None:
-            worker.send(order)
-            worker.receive()
-    if command.returncode != 0:
-        raise RuntimeError(f"{worker.before_timing} failed")
-
-
-def take_turns(workers: dict[str, list[Worker]], order: str, rounds: int) -> Rounds:
+def take_turns(workers: dict[str, list[Worker]], order: str, seconds: float) -> Rounds:
     everyone = [worker for group in workers.values() for worker in group]
     times: dict[Worker, list[float]] = {worker: [] for worker in everyone}
-    for _ in range(rounds):
+    deadline = time.monotonic() + seconds
+    while time.monotonic() < deadline:
         for worker in random.sample(everyone, len(everyone)):
             worker.send(order)
             times[worker].append(worker.receive())
@@ -123,16 +106,28 @@ def typical(processes: list[list[float]]) -> float:
     return statistics.median(statistics.fmean(rounds) for rounds in processes)
 
 
-def ratio_with_interval(times: Rounds, tool: str, base: str) -> str:
-    def resampled(name: str, picks: list[int]) -> float:
-        processes = random.choices(times[name], k=len(times[name]))
-        return typical([[rounds[pick] for pick in picks] for rounds in processes])
+def with_interval(times: Rounds, figure: Callable[[dict[str, float]], float]) -> str:
+    """The figure is worked out from each tool's typical time."""
 
-    count = len(times[base][0])
-    draws = [random.choices(range(count), k=count) for _ in range(1000)]
-    ratios = sorted(resampled(tool, picks) / resampled(base, picks) - 1 for picks in draws)
-    ratio = typical(times[tool]) / typical(times[base]) - 1
-    return f"{ratio:+7.1%} ({ratios[25]:+.1%} to {ratios[974]:+.1%})"
+    def resampled() -> float:
+        count = len(next(iter(times.values()))[0])
+        picks = random.choices(range(count), k=count)
+        drawn = {name: random.choices(group, k=len(group)) for name, group in times.items()}
+        return figure(
+            {name: typical([[one[at] for at in picks] for one in drawn[name]]) for name in drawn}
+        )
+
+    draws = sorted(resampled() for _ in range(1000))
+    measured = figure({name: typical(group) for name, group in times.items()})
+    return f"{measured:+7.1%} ({draws[25]:+.1%} to {draws[974]:+.1%})"
+
+
+def ratio_with_interval(times: Rounds, tool: str, base: str) -> str:
+    return with_interval(times, lambda ns: ns[tool] / ns[base] - 1)
+
+
+def points_over_floor(times: Rounds) -> str:
+    return with_interval(times, lambda ns: (ns["stepscope"] - ns["floor"]) / ns["bare"])
 
 
 def print_table(title: str, times: Rounds) -> None:
@@ -141,6 +136,8 @@ def print_table(title: str, times: Rounds) -> None:
     for tool, processes in times.items():
         changes = ["" if base == tool else ratio_with_interval(times, tool, base) for base in bases]
         print(f"  {tool:16}{typical(processes) / 1e3:11.2f}", *(f"{text:28}" for text in changes))
+    if {"bare", "floor", "stepscope"} <= times.keys():
+        print(f"  Stepscope over the floor, as a share of bare: {points_over_floor(times)}")
     sys.stdout.flush()
 
 
@@ -151,8 +148,8 @@ def main() -> None:
     parser.add_argument("--nsys", default=shutil.which("nsys"))
     parser.add_argument("--tools", help="names with commas between them; the default is all")
     parser.add_argument("--processes", type=int, default=3, help="for each tool; 8 GB for bert")
-    parser.add_argument("--rounds", type=int, default=20, help="for each process")
-    parser.add_argument("--gpu-bound-rounds", type=int, default=0, help="of bert at batch 64")
+    parser.add_argument("--seconds", type=float, default=30, help="for all the rounds")
+    parser.add_argument("--gpu-bound-seconds", type=float, default=0, help="of bert at batch 64")
     parser.add_argument("--json", type=Path, help="where to keep every round's time")
     parser.add_argument("--keep", type=Path, help="a folder to keep the recordings in")
     arguments = parser.parse_args()
@@ -164,7 +161,7 @@ def main() -> None:
     title, order = f"{arguments.workload}, a launch", ""
     if arguments.workload == "bert":
         program = [sys.executable, str(Path(__file__).with_name("bert_rounds.py"))]
-        title, order = "BERT-large at batch 8, a step", "8 128 3 keep"
+        title, order = "BERT-large at batch 8, a step", "8 128 2 keep"
 
     results: dict[str, Rounds] = {}
     with tempfile.TemporaryDirectory() as folder:
@@ -174,24 +171,21 @@ def main() -> None:
             for name in names
         }
 
-        def measure(title: str, order: str, rounds: int) -> None:
-            results[title] = take_turns(workers, order, rounds)
+        def measure(title: str, order: str, seconds: float) -> None:
+            results[title] = take_turns(workers, order, seconds)
             print_table(title, results[title])
             if arguments.json:
                 arguments.json.write_text(json.dumps(results))
 
         warm_up(workers, order)
-        with ThreadPoolExecutor() as pool:
-            everyone = [worker for group in workers.values() for worker in group]
-            list(pool.map(lambda worker: prepare(worker, order), everyone))
         time.sleep(2)  # The always-on mode has then had a window since CUDA started.
-        measure(title, order, arguments.rounds)
-        if arguments.gpu_bound_rounds > 0:
+        measure(title, order, arguments.seconds)
+        if arguments.gpu_bound_seconds > 0:
             # This step needs the memory of the others, and one process at a time.
             stop({name: workers.pop(name) for name in names if name not in GPU_BOUND_TOOLS})
             warm_up(workers, "8 128 1 release")
             title = "BERT-large at batch 64 of 256 tokens, a step"
-            measure(title, "64 256 2 release", arguments.gpu_bound_rounds)
+            measure(title, "64 256 2 release", arguments.gpu_bound_seconds)
         stop(workers)
         if arguments.keep:
             shutil.copytree(folder, arguments.keep, dirs_exist_ok=True)

@@ -1,10 +1,14 @@
 // Launches empty kernels as fast as it can. For each line on stdin it runs one round, and prints
 // the nanoseconds a launch, sync included. With the argument "graph", the kernels are a graph's.
+// Under `stepscope watch`, a line that ends in "deaf" or "listening" switches the hooks off or on.
 
 #include <cuda_runtime.h>
+#include <dlfcn.h>
 
 #include <chrono>
 #include <cstdio>
+#include <iostream>
+#include <string>
 #include <string_view>
 
 namespace {
@@ -46,8 +50,11 @@ int main(int count, char** words) {
   cudaStreamCreate(&stream);
   const bool in_graph = count > 1 && std::string_view(words[1]) == "graph";
   cudaGraphExec_t graph = in_graph ? capture_batch(stream) : nullptr;
-  for (int letter = 0; (letter = std::getchar()) != EOF && letter != 'q';) {
-    if (letter != '\n') continue;
+  const auto set_listening =
+      reinterpret_cast<void (*)(bool)>(dlsym(RTLD_DEFAULT, "stepscope_set_listening"));
+  for (std::string line; std::getline(std::cin, line) && line != "q";) {
+    const std::string mode = line.substr(line.rfind(' ') + 1);
+    if (mode == "deaf" || mode == "listening") set_listening(mode == "listening");
     const double launch_ns = time_round_ns(stream, graph);
     if (const cudaError_t failure = cudaGetLastError()) {
       std::fprintf(stderr, "launch_storm: %s\n", cudaGetErrorString(failure));

@@ -1,4 +1,4 @@
-"""Measures what `stepscope watch` adds to a step of eager BERT-large, on a GPU.
+"""Measures what `stepscope watch` adds to a launch, or to a step of eager BERT-large, on a GPU.
 
 Two processes differ in speed by more than that. So a watched process switches its hooks off and on
 from step to step, before a capture and after one. What the capture itself leaves behind shows in
@@ -8,14 +8,15 @@ its steps without hooks, before and after, against bare processes that take turn
 import argparse
 import json
 import random
+import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from statistics import fmean, median
 
-from collector_cost import Worker, known_tools, prepare, stop, warm_up
+from collector_cost import Tool, Worker, stop, warm_up
 
 HOST_BOUND, GPU_BOUND = "8 128 1", "64 256 1"
 Turn = dict[str, list[float]]  # The steps of each of "bare", "deaf" and "listening".
@@ -67,55 +68,67 @@ def print_change(title: str, measure: Callable[..., float], *phases: list[Turn])
 
 
 def print_costs(title: str, before: list[Turn], after: list[Turn]) -> None:
-    bare_ms = fmean(fmean(turn["bare"]) for turn in before + after) / 1e6
-    print(f"{title}, {bare_ms:.1f} ms bare: by means and by medians, with 95% intervals")
+    bare_us = fmean(fmean(turn["bare"]) for turn in before + after) / 1e3
+    print(f"{title}, {bare_us:,.2f} µs bare: by means and by medians, with 95% intervals")
     print_change("watching, before a capture", hooks, before)
     print_change("watching, after one", hooks, after)
     print_change("left behind by the capture", left_behind, before, after)
 
 
+def capture(stepscope: str, folder: Path, watched: Worker) -> None:
+    time_steps(watched, HOST_BOUND, ["listening"])
+    command = [stepscope, "watch", "--capture", str(folder)]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as request:
+        while request.poll() is None:
+            time_steps(watched, HOST_BOUND, ["listening"])
+    if request.returncode != 0:
+        raise RuntimeError(f"{command} failed")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("workload", choices=["storm", "graph", "bert"])
     parser.add_argument("--build", type=Path, default=Path("build"))
-    parser.add_argument("--pairs", type=int, default=2, help="of processes, at 16 GB a pair")
-    parser.add_argument("--turns", type=int, default=50, help="of each pair, before and after")
+    parser.add_argument("--pairs", type=int, default=2, help="of processes; 16 GB each for bert")
+    parser.add_argument("--seconds", type=float, default=20, help="for all the turns")
     parser.add_argument("--json", type=Path, help="where to keep every turn's times")
     arguments = parser.parse_args()
 
-    tools = known_tools(arguments.build.resolve(), None, "bert")
-    program = [sys.executable, str(Path(__file__).with_name("bert_rounds.py"))]
-    with tempfile.TemporaryDirectory() as folder:
-        workers = {
-            name: [
-                Worker(tools[name], program, Path(folder, str(n))) for n in range(arguments.pairs)
-            ]
-            for name in ("bare", "watch-after")
-        }
-        pairs = list(zip(*workers.values(), strict=True))
+    build = arguments.build.resolve()
+    stepscope = str(build / "bin/stepscope")
+    # Waiting for its turn would look like a stall.
+    flags = ["--only-on-request", "--hang-after", "3600", "--capture-steps", "1"]
+    watch = Tool([stepscope, "watch", "-o", "OUTPUT", *flags, "--"])
+    program = [str(build / "bench/bin/launch_storm"), arguments.workload]
+    plan = {HOST_BOUND: ("A launch", 1.0)}  # Each shape's title, and its share of the time.
+    if arguments.workload == "bert":
+        program = [sys.executable, str(Path(__file__).with_name("bert_rounds.py"))]
+        plan = {GPU_BOUND: ("A GPU-bound step", 0.2), HOST_BOUND: ("A host-bound step", 0.8)}
 
-        def measure(shape: str, turns: int) -> list[Turn]:
-            for bare, watched in pairs:
-                take_turn(bare, watched, shape)
-            return [take_turn(*pair, shape) for _ in range(turns) for pair in pairs]
+    with tempfile.TemporaryDirectory() as parent:
+        folders = [Path(parent, str(number)) for number in range(arguments.pairs)]
+        pairs = [(Worker(Tool(), program, one), Worker(watch, program, one)) for one in folders]
+        workers = {"all": [worker for pair in pairs for worker in pair]}
 
-        def listen() -> None:
-            for _, watched in pairs:
-                time_steps(watched, HOST_BOUND, ["listening"])
+        def measure(shape: str) -> list[Turn]:
+            deadline = time.monotonic() + arguments.seconds * plan[shape][1] / 2
+            turns: list[Turn] = []
+            while time.monotonic() < deadline:
+                turns += [take_turn(*pair, shape) for pair in pairs]
+            return turns
 
         warm_up(workers, f"{HOST_BOUND} keep")
-        plan = {GPU_BOUND: max(1, arguments.turns // 12), HOST_BOUND: arguments.turns}
-        before = {shape: measure(shape, turns) for shape, turns in plan.items()}
-        with ThreadPoolExecutor() as pool:
-            order = f"{HOST_BOUND} keep listening"
-            listen()
-            list(pool.map(lambda worker: prepare(worker, order), workers["watch-after"]))
-        after = {shape: measure(shape, turns) for shape, turns in reversed(plan.items())}
-        listen()
+        before = {shape: measure(shape) for shape in plan}
+        for folder, (_, watched) in zip(folders, pairs, strict=True):
+            capture(stepscope, folder, watched)
+        after = {shape: measure(shape) for shape in reversed(plan)}
+        for shape, (title, _) in plan.items():
+            print_costs(title, before[shape], after[shape])
+        if arguments.json:
+            arguments.json.write_text(json.dumps({"before": before, "after": after}))
+        for _, watched in pairs:
+            time_steps(watched, HOST_BOUND, ["listening"])
         stop(workers)
-    print_costs("Host-bound", before[HOST_BOUND], after[HOST_BOUND])
-    print_costs("GPU-bound", before[GPU_BOUND], after[GPU_BOUND])
-    if arguments.json:
-        arguments.json.write_text(json.dumps({"before": before, "after": after}))
 
 
 if __name__ == "__main__":
