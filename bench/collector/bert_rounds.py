@@ -6,8 +6,10 @@ switches the hooks off or on."""
 import argparse
 import contextlib
 import ctypes
+import os
 import sys
 import time
+from pathlib import Path
 
 import torch
 from torch.profiler import ProfilerActivity, profile
@@ -39,12 +41,25 @@ class Training:
             loss.item()
 
 
+def keep_to_one_core() -> None:
+    """Each core of a shared machine has its own slow spells, which all processes should meet."""
+    core = {max(os.sched_getaffinity(0))}
+    for task in Path("/proc/self/task").iterdir():
+        if int(task.name) == os.getpid() or (task / "comm").read_text().startswith("pt_autograd"):
+            os.sched_setaffinity(int(task.name), core)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--torch-profiler", action="store_true", help="trace CUDA with it")
     parser.add_argument("--with-stack", action="store_true", help="and operators and Python too")
+    parser.add_argument("--layers", type=int, default=24)
+    parser.add_argument("--one-core", action="store_true", help="for the threads that launch")
     arguments = parser.parse_args()
-    training = Training(batch=8, sequence=128)
+    training = Training(batch=8, sequence=128, layers=arguments.layers)
+    if arguments.one_core:
+        training.step()
+        keep_to_one_core()
     with contextlib.ExitStack() as stack:
         if arguments.with_stack:
             stack.enter_context(profile(with_stack=True))
@@ -65,7 +80,7 @@ def main() -> None:
             for _ in range(steps):
                 training.step()
             step_ns = (time.perf_counter_ns() - start_ns) / steps
-            warm_until_ns = time.perf_counter_ns() + 20_000_000
+            warm_until_ns = time.perf_counter_ns() + 2_000_000
             if line.split()[3] == "release":
                 torch.cuda.empty_cache()
                 warm_until_ns = 0

@@ -53,6 +53,12 @@ class Worker:
         raise RuntimeError(f"{self.process.args!r} ended early")
 
 
+def bert_program(layers: int) -> list[str]:
+    """With fewer layers the turns are shorter, so more of a noisy machine's drift cancels out."""
+    script = Path(__file__).with_name("bert_rounds.py")
+    return [sys.executable, str(script), "--one-core", "--layers", str(layers)]
+
+
 def known_tools(build: Path, nsys: str | None, workload: str) -> dict[str, Tool]:
     record = [str(build / "bin/stepscope"), "record", "-o", "OUTPUT.db"]
     floor = str(build / "bench/bin/libcupti_floor.so")
@@ -148,6 +154,7 @@ def main() -> None:
     parser.add_argument("--nsys", default=shutil.which("nsys"))
     parser.add_argument("--tools", help="names with commas between them; the default is all")
     parser.add_argument("--processes", type=int, default=3, help="for each tool; 8 GB for bert")
+    parser.add_argument("--layers", type=int, default=24, help="of bert")
     parser.add_argument("--seconds", type=float, default=30, help="for all the rounds")
     parser.add_argument("--gpu-bound-seconds", type=float, default=0, help="of bert at batch 64")
     parser.add_argument("--json", type=Path, help="where to keep every round's time")
@@ -160,7 +167,7 @@ def main() -> None:
     program = [str(build / "bench/bin/launch_storm"), arguments.workload]
     title, order = f"{arguments.workload}, a launch", ""
     if arguments.workload == "bert":
-        program = [sys.executable, str(Path(__file__).with_name("bert_rounds.py"))]
+        program = bert_program(arguments.layers)
         title, order = "BERT-large at batch 8, a step", "8 128 2 keep"
 
     results: dict[str, Rounds] = {}

@@ -9,14 +9,13 @@ import argparse
 import json
 import random
 import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
 from statistics import fmean, median
 
-from collector_cost import Tool, Worker, stop, warm_up
+from collector_cost import Tool, Worker, bert_program, stop, warm_up
 
 HOST_BOUND, GPU_BOUND = "8 128 1", "64 256 1"
 Turn = dict[str, list[float]]  # The steps of each of "bare", "deaf" and "listening".
@@ -34,8 +33,8 @@ def time_steps(worker: Worker, shape: str, modes: list[str]) -> Turn:
 
 def take_turn(bare: Worker, watched: Worker, shape: str) -> Turn:
     modes = random.sample(["deaf", "listening"], 2)
-    turn = time_steps(watched, shape, (modes + modes[::-1]) * 2)
-    return turn | time_steps(bare, shape, ["bare"] * 3)
+    turn = time_steps(watched, shape, modes + modes[::-1])
+    return turn | time_steps(bare, shape, ["bare"] * 2)
 
 
 def ratio_of_means(turns: list[Turn], mode: str, base: str) -> float:
@@ -90,6 +89,7 @@ def main() -> None:
     parser.add_argument("workload", choices=["storm", "graph", "bert"])
     parser.add_argument("--build", type=Path, default=Path("build"))
     parser.add_argument("--pairs", type=int, default=2, help="of processes; 16 GB each for bert")
+    parser.add_argument("--layers", type=int, default=24, help="of bert")
     parser.add_argument("--seconds", type=float, default=20, help="for all the turns")
     parser.add_argument("--json", type=Path, help="where to keep every turn's times")
     arguments = parser.parse_args()
@@ -102,7 +102,7 @@ def main() -> None:
     program = [str(build / "bench/bin/launch_storm"), arguments.workload]
     plan = {HOST_BOUND: ("A launch", 1.0)}  # Each shape's title, and its share of the time.
     if arguments.workload == "bert":
-        program = [sys.executable, str(Path(__file__).with_name("bert_rounds.py"))]
+        program = bert_program(arguments.layers)
         plan = {GPU_BOUND: ("A GPU-bound step", 0.2), HOST_BOUND: ("A host-bound step", 0.8)}
 
     with tempfile.TemporaryDirectory() as parent:

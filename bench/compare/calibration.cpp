@@ -1,8 +1,10 @@
 #include "bench/compare/calibration.h"
+#include "base/quantile.h"
 
 #include <algorithm>
 #include <cmath>
 #include <numbers>
+#include <numeric>
 #include <random>
 
 namespace stepscope::bench {
@@ -137,13 +139,13 @@ Comparison compare_made_runs(Sides<std::vector<RunSummary>> runs) {
 }
 
 // In proportion to its time.
-size_t random_kernel(const RunSummary& run, Dice& dice) {
-  double left = dice.uniform() * run.series(Metric::kComputeNs)->mean;
+size_t random_kernel(const std::vector<double>& kernels_ns, Dice& dice) {
+  double left = dice.uniform() * std::reduce(kernels_ns.begin(), kernels_ns.end());
   size_t chosen = 0;
-  for (size_t kernel = 0; kernel < run.kernels.size() && left > 0; ++kernel) {
-    if (!computes(run.kernels[kernel])) continue;
+  for (size_t kernel = 0; kernel < kernels_ns.size() && left > 0; ++kernel) {
+    if (kernels_ns[kernel] == 0) continue;
     chosen = kernel;
-    left -= run.kernels[kernel].ns;
+    left -= kernels_ns[kernel];
   }
   return chosen;
 }
@@ -163,8 +165,14 @@ size_t steps_to_draw(const RunSummary& real, const CalibrationPlan& plan) {
 
 void try_a_rise(const RunSummary& real, Sides<std::vector<RunSummary>> runs, double share,
                 Dice& dice, Calibration& result) {
-  const size_t culprit = random_kernel(real, dice);
-  const double fraction = kRise * real.series(Metric::kComputeNs)->mean / real.kernels[culprit].ns;
+  // By the steps that were drawn, which may lack a kernel that only some sizes of input run.
+  std::vector<double> drawn_ns(real.kernels.size());
+  for (const RunSummary& run : runs.candidate) {
+    for (size_t kernel = 0; kernel < drawn_ns.size(); ++kernel)
+      drawn_ns[kernel] += computes(run.kernels[kernel]) ? mean(run.kernels[kernel].ns_samples) : 0;
+  }
+  const size_t culprit = random_kernel(drawn_ns, dice);
+  const double fraction = kRise * std::reduce(drawn_ns.begin(), drawn_ns.end()) / drawn_ns[culprit];
   for (RunSummary& run : runs.candidate) slow_down_kernel(run, culprit, fraction);
   const Comparison slower = compare_made_runs(std::move(runs));
   if (slower.verdict == Verdict::kRegressed) {
