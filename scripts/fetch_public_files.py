@@ -17,8 +17,10 @@ import sys
 import tarfile
 import urllib.parse
 import urllib.request
+import zlib
 from datetime import datetime, timezone
 from functools import lru_cache
+from http.client import HTTPException
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -26,6 +28,8 @@ ROOT = Path(__file__).resolve().parent.parent
 FIRST_TIME_S = 1_700_000_000
 DAY_S = 86_400
 TCPD_OFFSET = 20  # Its values lie around 0, and a benchmark's are positive.
+
+FAILURES = (OSError, EOFError, HTTPException, LookupError, ValueError, tarfile.TarError, zlib.error)
 
 
 @lru_cache(maxsize=1)
@@ -95,7 +99,7 @@ def main() -> int:
             try:
                 fetch(row, file, arguments.server)
                 print(f"{file} ({row['repository']}, {row['licence']})")
-            except (OSError, LookupError, ValueError, tarfile.TarError) as error:
+            except FAILURES as error:
                 print(f"{row['file']}: from {row['repository']}: {error}", file=sys.stderr)
                 failures += 1
     return 1 if failures else 0
