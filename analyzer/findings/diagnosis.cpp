@@ -32,10 +32,11 @@ Outlook outlook_of(const Replay& replay) {
 }
 
 // Returns whether it is worth showing.
-bool price(const Replay& replay, Proposal& proposal) {
+bool price(const Replay& replay, Proposal& proposal, Outlook& outlook) {
   const Fix& fix = proposal.fix;
   Finding& finding = proposal.finding;
   const double ns = std::max(replay.saving_ns(fix.likely), 0.0);
+  outlook.savings.push_back({finding.id, std::llround(ns)});
   if (!is_shown(finding, ns, replay.measured_ns())) return false;
   const double least_ns = fix.least ? replay.saving_ns(*fix.least) : ns;
   const double most_ns = fix.most ? replay.saving_ns(*fix.most) : ns;
@@ -105,6 +106,14 @@ bool is_shown(const Finding& finding, double saving_ns, double step_ns) {
          finding.id == "memory-growth";
 }
 
+std::optional<int64_t> Outlook::saving_ns_of(std::string_view id) const {
+  std::optional<int64_t> most_ns;
+  for (const auto& [name, ns] : savings) {
+    if (name == id) most_ns = std::max(most_ns.value_or(0), ns);
+  }
+  return most_ns;
+}
+
 void Outlook::fix_first_of(const std::vector<Finding>& findings, int64_t step_ns) {
   if (findings.empty() || !findings[0].saving ||
       static_cast<double>(findings[0].saving->ns) < kLeastSaving * static_cast<double>(step_ns))
@@ -139,7 +148,14 @@ Diagnosis diagnose(const Analysis& analysis) {
     std::vector<Proposal> worthwhile;
     std::vector<Proposal> slight;
     for (Proposal& proposal : proposals)
-      (price(replay, proposal) ? worthwhile : slight).push_back(std::move(proposal));
+      (price(replay, proposal, outlook) ? worthwhile : slight).push_back(std::move(proposal));
+    if (analysis.overview.counts.collective_ns > 0) {
+      const auto is_collective = [&](const GpuWork& item) {
+        return analysis.catalog.is_collective(item);
+      };
+      outlook.savings.push_back({std::string(kFreeCollectives),
+                                 std::llround(replay.saving_ns(scaling(is_collective, 0)))});
+    }
     proposals = std::move(worthwhile);
     std::ranges::stable_sort(proposals, std::greater(),
                              [](const Proposal& one) { return rank_of(one.finding); });

@@ -36,7 +36,10 @@ FindingMerger::Key FindingMerger::key_of(const std::vector<Finding>& findings, s
   return {own.id, own.kind, std::ranges::count_if(std::span(findings).first(index), is_alike)};
 }
 
-void FindingMerger::add(size_t place, const std::vector<Finding>& findings) {
+void FindingMerger::add(size_t place, const Report& rank) {
+  const std::vector<Finding>& findings = rank.findings;
+  if (rank.outlook.replayed_ns && rank.outlook.flaw.empty())
+    outlooks_[place].savings = rank.outlook.savings;
   for (size_t index = 0; index < findings.size(); ++index) {
     const Finding& finding = findings[index];
     Sightings& seen = sightings_[key_of(findings, index)];
@@ -45,9 +48,7 @@ void FindingMerger::add(size_t place, const std::vector<Finding>& findings) {
       seen.worst_place = place;
     }
     seen.ns_by_place.emplace_back(place, finding.ns_per_step);
-    if (!finding.saving) continue;
-    seen.saving_ns_by_place[place] = static_cast<double>(finding.saving->ns);
-    if (!is_about_collectives(finding)) places_with_savings_.insert(place);
+    if (finding.saving) seen.saving_ns_by_place[place] = static_cast<double>(finding.saving->ns);
   }
 }
 
@@ -60,16 +61,22 @@ bool FindingMerger::price_for_job(const Sightings& seen, const std::map<size_t, 
       is_about_collectives(finding) || finding.kind.value_or(job.run.kind) != job.run.kind)
     return true;
   const std::map<size_t, double>& savings_ns = seen.saving_ns_by_place;
-  double job_ns = std::ranges::max(savings_ns | std::views::values);
+  const auto step_ns = static_cast<double>(job.overview.cycle_ns());
+  const auto [least_ns, most_ns] = std::ranges::minmax(savings_ns | std::views::values);
+  // Where most ranks have it, the others may have fallen just short of its rule.
+  constexpr double kMostShareShortOfARule = 0.05;
+  const double unseen_ns = 2 * savings_ns.size() > slack_ns.size()
+                               ? std::min(least_ns, kMostShareShortOfARule * step_ns)
+                               : 0;
+  double job_ns = most_ns;
   for (const auto& [place, ns] : slack_ns) {
     if (savings_ns.contains(place)) {
       job_ns = std::min(job_ns, ns + savings_ns.at(place));
-    } else if (2 * savings_ns.size() <= slack_ns.size() && !places_with_savings_.contains(place)) {
-      // Any other rank may list it under a cause, or fall just short of its rule.
-      job_ns = std::min(job_ns, ns);
+    } else if (const auto outlook = outlooks_.find(place); outlook != outlooks_.end()) {
+      const std::optional<int64_t> hidden_ns = outlook->second.saving_ns_of(finding.id);
+      job_ns = std::min(job_ns, ns + (hidden_ns ? static_cast<double>(*hidden_ns) : unseen_ns));
     }
   }
-  const auto step_ns = static_cast<double>(job.overview.cycle_ns());
   if (job_ns > static_cast<double>(finding.saving->ns) - kReplayTolerance * step_ns) return true;
   finding.saving->scale(job_ns / static_cast<double>(finding.saving->ns));
   job.outlook.forget_fixes();

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <map>
-#include <set>
 #include <string>
 #include <tuple>
 #include <vector>
@@ -14,7 +13,7 @@ namespace stepscope {
 // of reading.
 class FindingMerger {
  public:
-  void add(size_t place, const std::vector<Finding>& findings);
+  void add(size_t place, const Report& rank);
 
   // Each finding is in the words of the typical rank or, where that lacks it, of the worst.
   // `numbers` gives the rank at each place. `job` comes with the typical rank's findings.
@@ -38,7 +37,7 @@ class FindingMerger {
                      Finding& finding) const;
 
   std::map<Key, Sightings> sightings_;
-  std::set<size_t> places_with_savings_;
+  std::map<size_t, Outlook> outlooks_;  // By place, with only their savings.
 };
 
 // Gives a finding the time that ranks wait for each other as its saving. No one rank's replay shows

@@ -106,7 +106,7 @@ void ReportMerger::add(const Report& rank) {
   Grade& grade = grades_[grade_at_.emplace_back(grade_of(rank))];
   ++grade.ranks;
   grade.run.add(rank.run);
-  grade.findings.add(place, rank.findings);
+  grade.findings.add(place, rank);
   add_kernels(rank, grade);
 }
 

@@ -197,7 +197,12 @@ void add_straggler(const StepGrid& grid, Report& job) {
                           late.steps_last, late.waits_ns.size()));
   }
   explain(job, row, finding.ranks, wait_ns, finding);
-  price_waiting(job, stake_ns, finding);
+  // A rank's host goes on working while its GPU waits, so not all of the wait need be lost.
+  const std::optional<int64_t> most_ns = std::ranges::count(finding.ranks, job.ranks.typical) == 0
+                                             ? job.outlook.saving_ns_of(kFreeCollectives)
+                                             : std::nullopt;
+  price_waiting(job, most_ns ? std::min(stake_ns, static_cast<double>(*most_ns)) : stake_ns,
+                finding);
   job.ranks.straggler = row.rank;
   job.findings.push_back(std::move(finding));
   rank_findings(job.findings);

@@ -16,7 +16,6 @@ constexpr double kBeyondRoutine = 2;  // As a multiple of what lies between most
 constexpr double kLeastInterludeShareOfStep = 0.1;
 constexpr double kLeastCheckpointBytes = 1 << 20;
 constexpr size_t kStepNamesForEachOfAModel = 8;  // A forward pass has about a third of them.
-constexpr size_t kFewestRecurring = 3;
 
 // Uploads feed the next step, so they are left out.
 struct WorkLoad {
@@ -97,8 +96,8 @@ void mark_interludes_by_work(const Trace& trace, std::span<const Step> steps,
   const auto has_more_work = [&](const WorkLoad& gap) {
     return gap.busy_ns > kBeyondRoutine * routine_ns + kLeastInterludeShareOfStep * step_busy_ns;
   };
-  const bool recurs =
-      std::cmp_greater_equal(std::ranges::count_if(gaps, has_more_work), kFewestRecurring);
+  const bool recurs = std::cmp_greater_equal(std::ranges::count_if(gaps, has_more_work),
+                                             kFewestRecurringInterludes);
   const size_t names_of_a_step = kernel_names_in(trace, steps[steps.size() / 2].work);
   for (size_t step = 1; step < steps.size(); ++step) {
     const WorkLoad& gap = gaps[step - 1];

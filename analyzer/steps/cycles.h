@@ -6,6 +6,8 @@
 
 namespace stepscope {
 
+inline constexpr int kFewestRecurringInterludes = 3;  // Two may be an evaluation at each end.
+
 // Sets where each of one process's steps, and its cycle, start and end. `work_before` is parallel
 // to the steps.
 //

@@ -1,7 +1,7 @@
 #include <algorithm>
 
-#include "analysis/kernels/kernel_name.h"
 #include "base/regex.h"
+#include "model/names/kernel_name.h"
 #include "summary/kernel_sequence.h"
 
 namespace stepscope {

@@ -4,8 +4,8 @@
 #include <numeric>
 #include <set>
 
-#include "analysis/kernels/kernel_name.h"
 #include "base/quantile.h"
+#include "model/names/kernel_name.h"
 #include "summary/stretches.h"
 
 namespace stepscope {

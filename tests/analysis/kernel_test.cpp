@@ -5,9 +5,9 @@
 
 #include "analysis/kernels/device_limits.h"
 #include "analysis/kernels/kernel_catalog.h"
-#include "analysis/kernels/kernel_name.h"
 #include "analysis/kernels/kernel_table.h"
 #include "analysis/origin/range_name.h"
+#include "model/names/kernel_name.h"
 #include "support/paths.h"
 #include "support/trace_builder.h"
 

@@ -3,9 +3,9 @@
 #include <fstream>
 
 #include "analysis/analysis.h"
-#include "analysis/kernels/kernel_name.h"
 #include "findings/diagnosis.h"
 #include "import/open_run.h"
+#include "model/names/kernel_name.h"
 #include "summary/metrics.h"
 #include "support/cli.h"
 #include "support/paths.h"

@@ -264,5 +264,20 @@ TEST(RealRanks, EightRanksOfDlrm) {
   EXPECT_EQ(json["steps"]["matched_by"], "number");
 }
 
+// The report replays each rank alone, and whatif all of them together.
+TEST(RealRanks, TheReportsSavingsAreNearThoseOfTheJointReplay) {
+  const std::string job = shared_path("traces/kineto/param_dlrm_8rank");
+  const Json report = stepscope_json({"report", job});
+  for (const std::string id : {"straggler", "sync-in-step"}) {
+    const auto finding =
+        std::ranges::find_if(report["findings"], [&](const Json& one) { return one["id"] == id; });
+    ASSERT_NE(finding, report["findings"].end()) << id;
+    EXPECT_NEAR((*finding)["saving_ns"],
+                stepscope_json({"whatif", job, "--fix", id})["changes"].at(0)["saving_ns"],
+                0.1 * report["overview"]["cycle_ns"].get<double>())
+        << id;
+  }
+}
+
 }  // namespace
 }  // namespace stepscope::test

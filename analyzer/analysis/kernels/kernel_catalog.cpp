@@ -1,6 +1,6 @@
 #include "analysis/kernels/kernel_catalog.h"
 
-#include "analysis/kernels/kernel_name.h"
+#include "model/names/kernel_name.h"
 
 namespace stepscope {
 

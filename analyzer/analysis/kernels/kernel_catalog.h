@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "analysis/kernels/kernel_class.h"
 #include "analysis/kernels/occupancy.h"
+#include "model/names/kernel_class.h"
 #include "model/trace.h"
 
 namespace stepscope {

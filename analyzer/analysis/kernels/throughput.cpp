@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include "analysis/kernels/device_limits.h"
-#include "analysis/kernels/kernel_name.h"
+#include "model/names/kernel_name.h"
 
 namespace stepscope {
 namespace {

@@ -1,7 +1,7 @@
 #include "analysis/kernels/work_amount.h"
 
-#include "analysis/kernels/kernel_name.h"
 #include "analysis/origin/range_name.h"
+#include "model/names/kernel_name.h"
 
 namespace stepscope {
 namespace {

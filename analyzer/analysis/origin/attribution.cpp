@@ -6,11 +6,11 @@
 #include <cmath>
 #include <set>
 
-#include "analysis/kernels/kernel_name.h"
 #include "analysis/kernels/throughput.h"
 #include "analysis/steps_under_study.h"
 #include "base/error.h"
 #include "base/regex.h"
+#include "model/names/kernel_name.h"
 
 namespace stepscope {
 namespace {

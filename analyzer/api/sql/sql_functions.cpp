@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "analysis/kernels/kernel_class.h"
-#include "analysis/kernels/kernel_name.h"
 #include "base/quantile.h"
+#include "model/names/kernel_class.h"
+#include "model/names/kernel_name.h"
 
 namespace stepscope {
 namespace {

@@ -8,6 +8,7 @@
 #include "compare/verdict/gpu_conditions.h"
 #include "compare/verdict/metric_rows.h"
 #include "compare/verdict/metric_text.h"
+#include "steps/cycles.h"
 
 namespace stepscope {
 namespace {
@@ -152,7 +153,6 @@ std::optional<Ruling> doubt_of_step_time(const Comparison& comparison, const Run
 // the steps is the job's too, and must not grow unseen.
 std::optional<Ruling> by_work_between_steps(const Comparison& comparison, const Runs& runs,
                                             const CompareOptions& options) {
-  constexpr double kFewestRecurring = 3;
   const MetricComparison& apart = comparison[Metric::kApartNs];
   if (!apart.difference) return std::nullopt;
   Sides<double> interludes;
@@ -162,9 +162,9 @@ std::optional<Ruling> by_work_between_steps(const Comparison& comparison, const 
       interludes[side] += static_cast<double>(run.interludes);
     per_step[side] = interludes[side] / static_cast<double>(comparison.sides[side].steps);
   }
-  if (interludes.candidate < kFewestRecurring) return std::nullopt;
+  if (interludes.candidate < kFewestRecurringInterludes) return std::nullopt;
   double rise_ns = per_step.candidate >= 0.5 ? *apart.delta() : 0;
-  if (interludes.base >= kFewestRecurring) {
+  if (interludes.base >= kFewestRecurringInterludes) {
     rise_ns = std::min(per_step.base, per_step.candidate) *
               (*apart.value.candidate / per_step.candidate - *apart.value.base / per_step.base);
   }

@@ -5,9 +5,9 @@
 #include <cmath>
 #include <set>
 
-#include "analysis/kernels/kernel_name.h"
 #include "base/units.h"
 #include "findings/rule.h"
+#include "model/names/kernel_name.h"
 
 // Matrix products whose sizes rule out the fast kernels.
 namespace stepscope {

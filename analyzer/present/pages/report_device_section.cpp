@@ -1,8 +1,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "analysis/kernels/kernel_name.h"
 #include "base/units.h"
+#include "model/names/kernel_name.h"
 #include "present/pages/report_sections.h"
 
 namespace stepscope {

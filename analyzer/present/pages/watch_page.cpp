@@ -7,10 +7,10 @@
 #include <cmath>
 #include <utility>
 
-#include "analysis/kernels/kernel_name.h"
 #include "base/escape.h"
 #include "base/units.h"
 #include "history/dates.h"
+#include "model/names/kernel_name.h"
 #include "present/pages/compare_tables.h"
 #include "present/pages/report_sections.h"
 

@@ -5,7 +5,6 @@
 #include <set>
 
 #include "base/units.h"
-#include "model/span_set.h"
 #include "steps/infer/autotuning.h"
 #include "steps/infer/boundary.h"
 #include "steps/infer/host_bounds.h"

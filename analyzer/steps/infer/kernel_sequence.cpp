@@ -4,16 +4,16 @@
 #include <map>
 #include <utility>
 
-#include "base/regex.h"
+#include "model/names/kernel_class.h"
 
 namespace stepscope {
 namespace {
 
 KernelRole role_named(std::string_view name) {
-  static const Regex attention("flash_?(fwd|attn)|fmha|sdpa|attention", Regex::Case::kIgnore);
-  static const Regex product("gemm|gemv|nvjet|matmul|^Cijk_", Regex::Case::kIgnore);
-  if (attention.found_in(name)) return KernelRole::kAttention;
-  return product.found_in(name) ? KernelRole::kProduct : KernelRole::kOther;
+  const KernelClass kernel_class = kernel_class_of(name);
+  if (kernel_class == KernelClass::kAttention) return KernelRole::kAttention;
+  return kernel_class == KernelClass::kGemm && !is_library_helper(name) ? KernelRole::kProduct
+                                                                        : KernelRole::kOther;
 }
 
 class SymbolTable {

@@ -1,10 +1,10 @@
-#include "analysis/kernels/kernel_name.h"
+#include "model/names/kernel_name.h"
 
 #include <algorithm>
 #include <array>
 #include <initializer_list>
 
-#include "analysis/kernels/name_tokens.h"
+#include "model/names/name_tokens.h"
 
 namespace stepscope {
 namespace {

@@ -1,4 +1,4 @@
-#include "analysis/kernels/name_tokens.h"
+#include "model/names/name_tokens.h"
 
 #include <cxxabi.h>
 

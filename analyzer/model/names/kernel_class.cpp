@@ -1,11 +1,11 @@
-#include "analysis/kernels/kernel_class.h"
+#include "model/names/kernel_class.h"
 
 #include <algorithm>
 #include <array>
 #include <cctype>
 #include <string>
 
-#include "analysis/kernels/kernel_name.h"
+#include "model/names/kernel_name.h"
 
 namespace stepscope {
 namespace {
