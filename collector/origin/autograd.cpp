@@ -3,8 +3,10 @@
 #include <dlfcn.h>
 #include <link.h>
 #include <array>
+#include <atomic>
 #include <charconv>
 #include <cstdio>
+#include <memory>
 
 #include "cupti/redirect.h"
 #include "origin/memory_reader.h"
@@ -13,10 +15,37 @@
 namespace stepscope::collector {
 namespace {
 
-// In 2.13, a node has another base class, and the same function returns another kind of pointer.
-constexpr int kLastKnownMinor = 12;
-constexpr int kNumberInNode = 24;  // From torch/csrc/autograd/function.h.
-constexpr int kThreadInNode = 48;
+constexpr int kLastKnownMinor = 16;
+constexpr int kFirstMinorThatCountsInNodes = 13;
+
+// What get_current_node() returns from then on, under the same symbol: a c10::intrusive_ptr. The
+// engine holds two more while a node runs, so ours is never one that frees anything.
+class CountedNode {
+ public:
+  CountedNode(const CountedNode&) = delete;
+  CountedNode& operator=(const CountedNode&) = delete;
+  ~CountedNode() {
+    if (node_ != nullptr) reinterpret_cast<std::atomic<uint64_t>*>(node_ + 8)->fetch_sub(1);
+  }
+
+  const char* get() const { return node_; }
+
+ private:
+  char* node_ = nullptr;
+};
+
+struct NodeNumbers {
+  uint64_t number = 0;
+  uint64_t thread = 0;
+};
+
+// The offsets are from torch/csrc/autograd/function.h, and later node.h.
+template <typename Pointer, int kNumberInNode>
+std::optional<NodeNumbers> numbers_of_running_node(void* get_current_node) {
+  const Pointer node = reinterpret_cast<Pointer (*)()>(get_current_node)();
+  if (node.get() == nullptr) return std::nullopt;
+  return NodeNumbers{field_of(node.get(), kNumberInNode), field_of(node.get(), kNumberInNode + 24)};
+}
 
 uint64_t (*take_number)() = nullptr;
 void (*node_listener)(uint64_t) = nullptr;
@@ -80,8 +109,8 @@ std::optional<Autograd> Autograd::find(void (*on_new_node)(uint64_t), std::strin
     std::from_chars(&version[2], version.data() + version.size(), minor);
 
   Autograd autograd;
-  autograd.running_node_ = reinterpret_cast<decltype(running_node_)>(
-      dlsym(torch, "_ZN5torch8autograd16get_current_nodeEv"));
+  autograd.running_node_ = dlsym(torch, "_ZN5torch8autograd16get_current_nodeEv");
+  autograd.counts_in_nodes_ = minor >= kFirstMinorThatCountsInNodes;
   autograd.thread_number_ = reinterpret_cast<decltype(thread_number_)>(
       dlsym(torch, "_ZN2at14RecordFunction15currentThreadIdEv"));
   constexpr const char* kTakeNumber = "_ZN2at15sequence_number17get_and_incrementEv";
@@ -89,7 +118,7 @@ std::optional<Autograd> Autograd::find(void (*on_new_node)(uint64_t), std::strin
   if (minor < 0 || minor > kLastKnownMinor || autograd.running_node_ == nullptr ||
       autograd.thread_number_ == nullptr || original == nullptr) {
     problem = "PyTorch " + (version.empty() ? "of an unknown version" : version) +
-              " is not among the versions that can be followed, 2.0 to 2.12";
+              " is not among the versions that can be followed, 2.0 to 2.16";
     return std::nullopt;
   }
   autograd.nodes_.resize(kNodesRemembered);
@@ -108,12 +137,13 @@ void Autograd::remember(uint64_t number, uint32_t frame) {
 
 std::optional<uint32_t> Autograd::forward_frame_of_running_node() const {
   thread_local uint32_t last_frame = 0;
-  const std::shared_ptr<char> node = running_node_();
-  if (node == nullptr) return std::nullopt;
-  const uint64_t number = field_of(node.get(), kNumberInNode);
+  const std::optional<NodeNumbers> node =
+      counts_in_nodes_ ? numbers_of_running_node<CountedNode, 16>(running_node_)
+                       : numbers_of_running_node<std::shared_ptr<char>, 24>(running_node_);
+  if (!node) return std::nullopt;
   // The node that adds to a parameter's gradient has no number. It runs right after its maker.
-  if (number == UINT64_MAX) return last_frame;
-  const uint64_t key = node_key(number, field_of(node.get(), kThreadInNode));
+  if (node->number == UINT64_MAX) return last_frame;
+  const uint64_t key = node_key(node->number, node->thread);
   const Node& known = nodes_[place_of(key)];
   return last_frame = known.key == key ? known.frame : 0;
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <memory>
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
@@ -31,7 +31,8 @@ class Autograd {
 
   static size_t place_of(uint64_t key) { return key % kNodesRemembered; }
 
-  std::shared_ptr<char> (*running_node_)() = nullptr;
+  void* running_node_ = nullptr;  // A function, whose type depends on the version.
+  bool counts_in_nodes_ = false;
   uint64_t (*thread_number_)() = nullptr;
   std::vector<Node> nodes_;  // The latest, as a ring.
 };

@@ -19,6 +19,7 @@ constexpr auto kPythonLayouts = std::to_array<PythonLayout>({
     {12, 136, 56, 0,   8,  0,  56, 70, 72,   68, 92, 112, 120, 136, 192,   40},
     {13, 152, 72, -1,  8,  0,  56, 70, 72,   68, 92, 112, 120, 136, 200,   40},
     {14, 152, 72, -1,  8,  0,  56, 74, 80,   68, 92, 112, 120, 136, 208,   40},
+    {15, 176, 72, -1,  8,  0,  56, 74, 80,   68, 92, 112, 120, 136, 208,   40},
 });
 // clang-format on
 
@@ -41,8 +42,11 @@ std::optional<Python> Python::find(std::string& problem) {
   int minor = 0;
   if (version.starts_with("3.")) std::from_chars(&version[2], version.end(), minor);
   const auto* known = std::ranges::find(kPythonLayouts, minor, &PythonLayout::minor);
-  if (known == kPythonLayouts.end()) {
-    problem = name + " is not among the versions that can be read, 3.10 to 3.14";
+  const bool is_free_threaded = dlsym(RTLD_DEFAULT, "_Py_MergeZeroLocalRefcount") != nullptr;
+  if (known == kPythonLayouts.end() || (is_free_threaded && minor > 14)) {
+    problem =
+        name +
+        " is not among the versions that can be read: 3.10 to 3.15, or to 3.14 if free-threaded";
     return std::nullopt;
   }
 
@@ -50,8 +54,7 @@ std::optional<Python> Python::find(std::string& problem) {
                 reinterpret_cast<void* (*)()>(dlsym(RTLD_DEFAULT, "PyGILState_GetThisThreadState")),
                 reinterpret_cast<uintptr_t>(dlsym(RTLD_DEFAULT, "PyCode_Type")),
                 reinterpret_cast<uintptr_t>(dlsym(RTLD_DEFAULT, "PyCell_Type"))};
-  if (dlsym(RTLD_DEFAULT, "_Py_MergeZeroLocalRefcount") != nullptr)
-    make_free_threaded(python.layout);
+  if (is_free_threaded) make_free_threaded(python.layout);
   constexpr int kInstanceBytesInType = 32;
   const int growth = python.layout.header_growth;
   if (python.is_running != nullptr && python.state_of_this_thread != nullptr &&

@@ -24,6 +24,10 @@ set_target_properties(fake_nvml PROPERTIES OUTPUT_NAME nvidia-ml SOVERSION 1
                       LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/fake_nvml)
 add_library(no_locks SHARED fake/no_locks.cpp)
 add_library(fake_torch SHARED fake/fake_libraries.cpp)
+add_library(fake_later_torch SHARED fake/fake_libraries.cpp)
+target_compile_definitions(fake_later_torch PRIVATE COUNTS_IN_NODES)
+set_target_properties(fake_later_torch PROPERTIES OUTPUT_NAME torch_cpu
+                      LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/fake_later_torch)
 add_library(fake_cublas SHARED fake/fake_libraries.cpp)
 set_target_properties(fake_torch PROPERTIES OUTPUT_NAME torch_cpu)
 set_target_properties(fake_cublas PROPERTIES OUTPUT_NAME cublas SOVERSION 13)
@@ -41,6 +45,7 @@ stepscope_share_precompiled_headers(tracing_tests stepscope_test_support)
 stepscope_add_tests(collector SOURCES cupti_faults_test.cpp fake_platform.cpp launchers_test.cpp origins_test.cpp record_test.cpp
                             safety_test.cpp slow_calls_test.cpp watch_test.cpp
                     LIBRARIES tracing_tests stepscope_record
-                    NEEDS stepscope stepscope_collector scenario_driver fake_cupti fake_nvml no_locks fake_torch fake_cublas)
+                    NEEDS stepscope stepscope_collector scenario_driver fake_cupti fake_nvml no_locks
+                          fake_torch fake_later_torch fake_cublas)
 stepscope_add_tests(collector_gpu SOURCES gpu_platforms.cpp LIBRARIES tracing_tests LABEL gpu
                     NEEDS stepscope stepscope_collector scenario_driver scenario_runtime)

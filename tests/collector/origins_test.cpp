@@ -40,7 +40,9 @@ class PythonOrigins : public JobTest, public testing::WithParamInterface<const c
            PATH=${{XDG_CACHE_HOME:-$HOME/.cache}}/stepscope-pythons/{2}/bin:$PATH
            python{2} -c 'import ctypes' 2> /dev/null || exit 77
            "$STEPSCOPE" record -o ../run.db -- python{2} jöb.py)",
-        built_path("tests/fake_cuda/libtorch_cpu.so").string(),
+        built_path(torch_version < "2.13" ? "tests/fake_cuda/libtorch_cpu.so"
+                                          : "tests/fake_later_torch/libtorch_cpu.so")
+            .string(),
         source_path("tests/collector/python_job.py").string(), GetParam(),
         as_conda_does ? "mv torch/lib ..; ln -s ../../lib torch; cp "
                         "\"${LD_LIBRARY_PATH%%:*}/libno_locks.so\" torch/_C.so"
@@ -56,7 +58,7 @@ class PythonOrigins : public JobTest, public testing::WithParamInterface<const c
 };
 
 TEST_P(PythonOrigins, EachCallHasItsLineModuleAndSizes) {
-  record_python("2.11.0+cu130");
+  record_python(std::string_view(GetParam()) < "3.13" ? "2.11.0+cu130" : "2.16.0+cu132");
   if (result.status == 77)
     GTEST_SKIP() << "no python" << GetParam() << "; see scripts/setup-pythons";
   ASSERT_EQ(result.status, 0) << result.err;
@@ -102,7 +104,7 @@ TEST_P(PythonOrigins, EachCallHasItsLineModuleAndSizes) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Versions, PythonOrigins,
-                         testing::Values("3.10", "3.11", "3.12", "3.13", "3.14", "3.14t"));
+                         testing::Values("3.10", "3.11", "3.12", "3.13", "3.14", "3.14t", "3.15"));
 
 class CondaPackages : public PythonOrigins {};
 
@@ -121,7 +123,7 @@ INSTANTIATE_TEST_SUITE_P(Versions, CondaPackages, testing::Values("3.12"));
 class UnknownVersions : public PythonOrigins {};
 
 TEST_P(UnknownVersions, GetANoteAndNoGuess) {
-  record_python("2.13.0");
+  record_python("2.17.0");
   if (result.status == 77)
     GTEST_SKIP() << "no python" << GetParam() << "; see scripts/setup-pythons";
   ASSERT_EQ(result.status, 0) << result.err;

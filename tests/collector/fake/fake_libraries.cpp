@@ -1,10 +1,36 @@
 // What the collector uses of libtorch and cuBLAS, under their real symbols. It is built as each.
 #include <cstdint>
+#include <cstdlib>
 #include <memory>
 
 #pragma GCC visibility push(default)
 
 namespace torch::autograd {
+
+#ifdef COUNTS_IN_NODES  // As from PyTorch 2.13.
+
+struct Node {
+  virtual ~Node() {
+    if (references != 2) std::abort();
+  }
+
+  uint64_t references = 2;
+  uint64_t number = 0;
+  uint64_t depth = 0;
+  bool has_parent = false;
+  uint64_t thread = 1;
+};
+
+struct NodePointer {
+  explicit NodePointer(Node* to) : node(to) {
+    if (node != nullptr) ++node->references;
+  }
+  ~NodePointer() { std::abort(); }  // The collector has its own.
+
+  Node* node;
+};
+
+#else
 
 struct Node : std::enable_shared_from_this<Node> {
   virtual ~Node() = default;
@@ -15,10 +41,16 @@ struct Node : std::enable_shared_from_this<Node> {
   uint64_t thread = 1;
 };
 
+#endif
+
 thread_local std::shared_ptr<Node> running_node;
 
-std::shared_ptr<Node> get_current_node() {
+auto get_current_node() {
+#ifdef COUNTS_IN_NODES
+  return NodePointer(running_node.get());
+#else
   return running_node;
+#endif
 }
 
 }  // namespace torch::autograd
