@@ -171,7 +171,8 @@ Prediction whatif(const std::filesystem::path& run, const WhatIfOptions& options
     trace = open_run(run, progress);
   }
   const Analysis analysis = analyze(trace, report_options);
-  const Replay replay{StepsUnderStudy(analysis)};
+  Replay replay{StepsUnderStudy(analysis)};
+  if (job) replay.take_processes_as_ranks();
   Prediction prediction{.has_steps = !analysis.steps.items.empty(),
                         .measured_ns = (job ? job->overview : analysis.overview).cycle_ns(),
                         .flaw = replay.flaw()};

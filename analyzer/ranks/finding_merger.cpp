@@ -16,6 +16,8 @@
 namespace stepscope {
 namespace {
 
+constexpr double kShareOfStepThatMatters = 0.05;
+
 std::string where_seen(const Finding& finding, const Spread& stake, size_t job_ranks) {
   if (finding.ranks.size() == 1) return fmt::format("Only on rank {}.", finding.shown_rank);
   const std::string least = format_duration(stake.min);
@@ -38,8 +40,13 @@ FindingMerger::Key FindingMerger::key_of(const std::vector<Finding>& findings, s
 
 void FindingMerger::add(size_t place, const Report& rank) {
   const std::vector<Finding>& findings = rank.findings;
-  if (rank.outlook.replayed_ns && rank.outlook.flaw.empty())
-    outlooks_[place].savings = rank.outlook.savings;
+  if (rank.outlook.replayed_ns && rank.outlook.flaw.empty()) {
+    int64_t idle_ns = rank.overview.gpu.starved_ns();
+    for (const Finding& finding : findings)
+      idle_ns -= is_about_stalls(finding) ? finding.ns_per_step : 0;
+    unlisted_[place] = {{.savings = rank.outlook.savings},
+                        std::max(static_cast<double>(idle_ns), 0.0)};
+  }
   for (size_t index = 0; index < findings.size(); ++index) {
     const Finding& finding = findings[index];
     Sightings& seen = sightings_[key_of(findings, index)];
@@ -52,39 +59,45 @@ void FindingMerger::add(size_t place, const Report& rank) {
   }
 }
 
-// A job is as slow as its slowest rank, so a fix gains what the rank that is then slowest has
-// gained.
-bool FindingMerger::price_for_job(const Sightings& seen, const std::map<size_t, double>& slack_ns,
-                                  Report& job, Finding& finding) const {
-  // Stalls and collectives are priced once it is known who waits for whom.
-  if (!finding.saving || finding.saving->ns == 0 || is_about_stalls(finding) ||
-      is_about_collectives(finding) || finding.kind.value_or(job.run.kind) != job.run.kind)
+bool FindingMerger::price_for_job(const Sightings& seen, const std::vector<int64_t>& numbers,
+                                  const JobPace& pace, Report& job, Finding& finding) const {
+  // Collectives are priced once it is known who waits for whom.
+  if (!finding.saving || finding.saving->ns == 0 || is_about_collectives(finding) ||
+      finding.kind.value_or(job.run.kind) != job.run.kind)
     return true;
   const std::map<size_t, double>& savings_ns = seen.saving_ns_by_place;
   const auto step_ns = static_cast<double>(job.overview.cycle_ns());
-  const auto [least_ns, most_ns] = std::ranges::minmax(savings_ns | std::views::values);
+  const bool is_of_stalls = is_about_stalls(finding);
   // Where most ranks have it, the others may have fallen just short of its rule.
-  constexpr double kMostShareShortOfARule = 0.05;
-  const double unseen_ns = 2 * savings_ns.size() > slack_ns.size()
-                               ? std::min(least_ns, kMostShareShortOfARule * step_ns)
-                               : 0;
-  double job_ns = most_ns;
-  for (const auto& [place, ns] : slack_ns) {
-    if (savings_ns.contains(place)) {
-      job_ns = std::min(job_ns, ns + savings_ns.at(place));
-    } else if (const auto outlook = outlooks_.find(place); outlook != outlooks_.end()) {
-      const std::optional<int64_t> hidden_ns = outlook->second.saving_ns_of(finding.id);
-      job_ns = std::min(job_ns, ns + (hidden_ns ? static_cast<double>(*hidden_ns) : unseen_ns));
-    }
+  const double least_ns = 2 * savings_ns.size() > numbers.size()
+                              ? std::ranges::min(savings_ns | std::views::values)
+                              : 0;
+  std::map<int64_t, double> by_rank;
+  for (const auto& [place, rank] : unlisted_) {
+    const std::optional<int64_t> hidden_ns = rank.outlook.saving_ns_of(finding.id);
+    by_rank[numbers[place]] =
+        hidden_ns ? static_cast<double>(*hidden_ns)
+                  : std::min(least_ns, is_of_stalls ? rank.unexplained_idle_ns
+                                                    : kShareOfStepThatMatters * step_ns);
   }
-  if (job_ns > static_cast<double>(finding.saving->ns) - kReplayTolerance * step_ns) return true;
-  finding.saving->scale(job_ns / static_cast<double>(finding.saving->ns));
+  for (const auto& [place, ns] : savings_ns) by_rank[numbers[place]] = ns;
+  const JobPace::Gain gain = pace.gain_of(by_rank, is_of_stalls);
+  if (!pace.has_ranks()) return true;
+  const auto own_ns = static_cast<double>(finding.saving->ns);
+  if (std::abs(gain.ns - own_ns) < kReplayTolerance * step_ns) return true;
+  finding.saving->scale(gain.ns / own_ns);
   job.outlook.forget_fixes();
-  return is_shown(finding, job_ns, step_ns);
+  // Of two causes that each make a rank the slowest, neither may hide the other.
+  if (gain.if_none_held_back_ns - gain.ns < kShareOfStepThatMatters * step_ns)
+    return is_shown(finding, gain.ns, step_ns);
+  finding.evidence.push_back(fmt::format(
+      "Rank {} would then hold the job back. With that mended too, this saves up to {}.",
+      gain.slowest_rank, format_duration(gain.if_none_held_back_ns)));
+  return true;
 }
 
 void FindingMerger::finish(const std::vector<int64_t>& numbers, size_t typical_place,
-                           const std::map<size_t, double>& slack_ns, Report& job) const {
+                           const JobPace& pace, Report& job) const {
   const std::vector<Finding>& typical_findings = job.findings;
   std::multimap<size_t, Finding> in_typical_order;
   for (const auto& [key, seen] : sightings_) {
@@ -107,7 +120,7 @@ void FindingMerger::finish(const std::vector<int64_t>& numbers, size_t typical_p
     // The ranks without it may hold the job back.
     if (finding.saving && finding.ranks.size() < numbers.size()) finding.saving->least_ns = 0;
     if (numbers.size() > 1) {
-      if (!price_for_job(seen, slack_ns, job, finding)) continue;
+      if (!price_for_job(seen, numbers, pace, job, finding)) continue;
       finding.evidence.insert(finding.evidence.begin(),
                               where_seen(finding, *spread_of(stakes), numbers.size()));
     }

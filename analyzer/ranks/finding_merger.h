@@ -5,6 +5,7 @@
 #include <tuple>
 #include <vector>
 
+#include "ranks/job_pace.h"
 #include "summary/report.h"
 
 namespace stepscope {
@@ -17,8 +18,8 @@ class FindingMerger {
 
   // Each finding is in the words of the typical rank or, where that lacks it, of the worst.
   // `numbers` gives the rank at each place. `job` comes with the typical rank's findings.
-  void finish(const std::vector<int64_t>& numbers, size_t typical_place,
-              const std::map<size_t, double>& slack_ns, Report& job) const;
+  void finish(const std::vector<int64_t>& numbers, size_t typical_place, const JobPace& pace,
+              Report& job) const;
 
  private:
   struct Sightings {
@@ -27,17 +28,22 @@ class FindingMerger {
     std::vector<std::pair<size_t, int64_t>> ns_by_place;
     std::map<size_t, double> saving_ns_by_place;
   };
+  // What a rank may gain though it has no finding for it.
+  struct Unlisted {
+    Outlook outlook;  // With only its savings.
+    double unexplained_idle_ns = 0;
+  };
   // A rank can have several findings of one id, so the key counts them.
   using Key = std::tuple<std::string, std::optional<StepKind>, size_t>;
 
   static Key key_of(const std::vector<Finding>& findings, size_t index);
 
   // Returns whether the finding is still worth showing.
-  bool price_for_job(const Sightings& seen, const std::map<size_t, double>& slack_ns, Report& job,
-                     Finding& finding) const;
+  bool price_for_job(const Sightings& seen, const std::vector<int64_t>& numbers,
+                     const JobPace& pace, Report& job, Finding& finding) const;
 
   std::map<Key, Sightings> sightings_;
-  std::map<size_t, Outlook> outlooks_;  // By place, with only their savings.
+  std::map<size_t, Unlisted> unlisted_;  // By place, of the ranks that can be replayed.
 };
 
 // Gives a finding the time that ranks wait for each other as its saving. No one rank's replay shows

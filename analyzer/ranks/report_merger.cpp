@@ -72,21 +72,6 @@ size_t typical_index(const AcrossRanks& ranks) {
   return std::ranges::min_element(ranks.rows, {}, oddness) - ranks.rows.begin();
 }
 
-// How much longer each rank's own work could take before it would hold up the job.
-std::map<size_t, double> slack_by_place(const AcrossRanks& ranks) {
-  std::map<size_t, double> by_place;
-  double longest_ns = 0;
-  for (size_t place = 0; place < ranks.rows.size(); ++place) {
-    const RankRow& row = ranks.rows[place];
-    if (!row.counted || !row.damage.empty()) continue;
-    by_place[place] =
-        row[Metric::kCycleNs].value_or(0) - row[Metric::kBudgetCommunicationNs].value_or(0);
-    longest_ns = std::max(longest_ns, by_place[place]);
-  }
-  for (auto& [place, ns] : by_place) ns = longest_ns - ns;
-  return by_place;
-}
-
 }  // namespace
 
 void ReportMerger::add(const Report& rank) {
@@ -155,7 +140,6 @@ Report ReportMerger::finish(const RankRoster& roster, bool is_folder,
   if (is_folder) ranks_.missing = roster.missing_ranks();
   const size_t typical = typical_index(ranks_);
   ranks_.typical = numbers[typical];
-  const std::map<size_t, double> slack_ns = slack_by_place(ranks_);
   std::ranges::sort(ranks_.rows, {}, &RankRow::rank);
 
   Report merged = rank_at(typical);
@@ -170,14 +154,15 @@ Report ReportMerger::finish(const RankRoster& roster, bool is_folder,
     add_whole_trace(code_, merged.code);
     merged.run = grade.run.finish(merged.run);
   }
-  grade.findings.finish(numbers, typical, slack_ns, merged);
   const StepGrid grid(merged.ranks);
   merged.ranks.matching = grid.matching();
   merged.ranks.steps = grid.spreads();
+  const std::map<int64_t, double> transfer_shares = collectives_.finish(grid, numbers, merged);
+  grade.findings.finish(numbers, typical, JobPace(grid, merged, transfer_shares), merged);
   add_stalls_in_turn(grid, merged);
   add_straggler(grid, merged);
   add_uneven_steps(grid, merged);
-  separate_waits_from_transfers(collectives_.finish(grid, numbers, merged), merged);
+  separate_waits_from_transfers(transfer_shares, merged);
   if (merged.ranks.are_several() && merged.outlook.fixes == 0)
     merged.outlook.fix_first_of(merged.findings, merged.overview.cycle_ns());
   describe_run(is_folder ? roster.notes() : std::vector<QualityNote>(), numbers, merged);

@@ -119,7 +119,6 @@ void add_stalls_in_turn(const StepGrid& grid, Report& job) {
       continue;
     }
     finding.ns_per_step = std::llround(cost_ns);
-    price_waiting(job, cost_ns, finding);
     finding.message +=
         fmt::format(" {} the job loses {} per step.", in_turn, format_duration(cost_ns));
     unexplained_ns -= cost_ns;

@@ -121,6 +121,13 @@ double Replay::total_ns(const Part& part, const ProgramChange& change) const {
     times_ns.push_back(
         static_cast<double>(std::max({changed[at].ns, host_ns, std::min(link_ns, before.ns)})));
   }
+  if (are_ranks_ && graph.collectives.empty() && !change.aligns_ranks) {
+    double before_ns = 0;
+    for (const Spans& spans : part.unchanged) before_ns += static_cast<double>(spans.ns);
+    const int64_t slowest_ns = std::ranges::max(part.unchanged, {}, &Spans::ns).ns;
+    return before_ns * std::ranges::max(times_ns) /
+           static_cast<double>(std::max<int64_t>(slowest_ns, 1));
+  }
   // The late ranks are to become like those that wait for them.
   constexpr double kRankThatWaits = 0.25;
   return static_cast<double>(times_ns.size()) *

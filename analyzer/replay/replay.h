@@ -22,6 +22,9 @@ class Replay {
   // Why it cannot be trusted to predict. Empty if it can.
   const std::string& flaw() const { return flaw_; }
 
+  // For the ranks of one job. Without collectives between them, it is as slow as the slowest.
+  void take_processes_as_ranks() { are_ranks_ = true; }
+
   double predict_ns(const ProgramChange& change) const;
   double saving_ns(const ProgramChange& change) const { return replayed_ns_ - predict_ns(change); }
   std::optional<int64_t> untraced_ns() const;
@@ -61,6 +64,7 @@ class Replay {
   double to_step_ns_ = 0;         // Turns a weighted sum over the parts into a time per step.
   double replayed_ns_ = 0;
   std::string flaw_;
+  bool are_ranks_ = false;
 };
 
 inline constexpr double kReplayTolerance = 0.01;  // Of the step.

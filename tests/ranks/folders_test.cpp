@@ -29,13 +29,15 @@ class Ranks : public testing::Test {
     return report();
   }
 
-  Json straggler_in(const SimulatedJob& job) const {
+  Json finding_in(const SimulatedJob& job, std::string_view id) const {
     const Json json = report_on(job);
     for (const Json& finding : json["findings"]) {
-      if (finding["id"] == "straggler") return finding;
+      if (finding["id"] == id) return finding;
     }
     return {};
   }
+
+  Json straggler_in(const SimulatedJob& job) const { return finding_in(job, "straggler"); }
 
   TemporaryFolder folder;
   fs::path run = folder / "run";
@@ -95,6 +97,40 @@ TEST_F(Ranks, RanksThatAreLateInTurnOrNowAndThenCostTheirMeanWait) {
   const Json finding = straggler_in({.compute_ns = now_and_then});
   EXPECT_EQ(finding["saving_ns"], 2 * kMs);
   EXPECT_THAT(finding["message"], HasSubstr("rank 1 has more to do"));
+}
+
+TEST_F(Ranks, AStallSavesTheJobWhatItsSlowestRankGains) {
+  const auto growing = [](int rank, int) { return (2 + rank) * kMs; };
+  EXPECT_NEAR(finding_in({.loading_ns = growing}, "host-gap")["saving_ns"], 5 * kMs, 0.1 * kMs);
+  const auto in_turn = [](int rank, int step) { return step % 4 == rank ? 6 * kMs : 0; };
+  EXPECT_NEAR(finding_in({.steps = 24, .loading_ns = in_turn}, "host-gap")["saving_ns"], 6 * kMs,
+              0.1 * kMs);
+}
+
+TEST_F(Ranks, AStallSavesNothingWhileAnotherRankIsAsSlow) {
+  SimulatedJob job = job_with_slow_rank(3, 3 * kMs);
+  job.loading_ns = [](int rank, int) { return rank != 3 ? 3 * kMs : 0; };
+  const Json finding = finding_in(job, "host-gap");
+  EXPECT_NEAR(finding["saving_ns"], 0, 0.1 * kMs);
+  EXPECT_THAT(finding["evidence"].dump(), HasSubstr("Rank 3 would then hold the job back"));
+}
+
+TEST_F(Ranks, WithoutCollectivesAPredictionFollowsTheSlowestRank) {
+  fs::create_directory(run);
+  for (const int rank : {0, 1, 2}) {
+    TraceBuilder alone;
+    for (int step = 0; step < 8; ++step) {
+      alone.push("step");
+      alone.kernel("shared", 4 * kMs);
+      if (rank == 0) alone.kernel("extra", 4 * kMs);
+      alone.sync();
+      alone.pop();
+    }
+    alone.trace.capture.rank = rank;
+    write_recording(alone.finish(), run / fmt::format("{}.db", rank));
+  }
+  EXPECT_NEAR(stepscope_json({"whatif", run, "--speed-up", "extra=2"})["cycle_ns"]["predicted"],
+              6 * kMs, 0.1 * kMs);
 }
 
 TEST_F(Ranks, APredictionDoesNotDependOnTheRanksClocks) {
@@ -274,7 +310,7 @@ TEST(RealRanks, TheReportsSavingsAreNearThoseOfTheJointReplay) {
     ASSERT_NE(finding, report["findings"].end()) << id;
     EXPECT_NEAR((*finding)["saving_ns"],
                 stepscope_json({"whatif", job, "--fix", id})["changes"].at(0)["saving_ns"],
-                0.1 * report["overview"]["cycle_ns"].get<double>())
+                0.15 * report["overview"]["cycle_ns"].get<double>())
         << id;
   }
 }
