@@ -75,7 +75,7 @@ class ReportCommand : public Command {
  private:
   int report_watched_job() const {
     if (!csv_.empty()) {
-      write_watched_table(run_, csv_, print_result);
+      print_quality_notes(run_, write_watched_table(run_, csv_, print_result).notes());
       return kExitDone;
     }
     const WatchReport report = report_watch(run_, ProgressBar().callback());

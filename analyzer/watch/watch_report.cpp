@@ -16,7 +16,8 @@ namespace {
 constexpr size_t kMostCapturesExplained = 4;  // Of the main process.
 constexpr size_t kMostOtherProcessesExplained = 2;
 constexpr int64_t kLongestWatcherSilenceNs = 60'000'000'000;
-constexpr double kGrowthOfNewFinding = 0.25;  // Of the change in step time.
+constexpr double kGrowthOfNewFinding = 0.25;    // Of the change in step time.
+constexpr double kLeastGrowthOfFinding = 0.02;  // Of the step.
 
 StepOptions step_options_for(const ProcessStatus& status) {
   if (status.step_source != "markers") return {.ignore_markers = true};
@@ -25,7 +26,8 @@ StepOptions step_options_for(const ProcessStatus& status) {
 
 std::vector<Finding> grown_findings(const Report& healthy, const Report& slow) {
   const double least_ns =
-      std::max(0.0, kGrowthOfNewFinding * (slow.overview.cycle_ns() - healthy.overview.cycle_ns()));
+      std::max(kLeastGrowthOfFinding * healthy.overview.cycle_ns(),
+               kGrowthOfNewFinding * (slow.overview.cycle_ns() - healthy.overview.cycle_ns()));
   std::vector<Finding> grown;
   for (const Finding& finding : slow.findings) {
     const auto before = std::ranges::find(healthy.findings, finding.id, &Finding::id);
@@ -156,7 +158,13 @@ std::string WatchReport::cause_of_change(size_t change) const {
     return one.process == main_process && one.capture.step >= changes[change].step &&
            one.capture.step < end;
   });
-  std::string cause = gpu_cause_of(process.gpus, process.steps, change);
+  std::string cause;
+  // One GPU holds up all the ranks.
+  for (const ProcessHistory& other : processes) {
+    if (cause.empty())
+      cause = gpu_cause_of(other.gpus, process.steps, change,
+                           processes.size() > 1 ? " of " + process_label(other.status) : "");
+  }
   if (found != explained.end() && changes[change].after_ns > changes[change].before_ns)
     cause += fmt::format("{}In the traced steps: {}", cause.empty() ? "" : " ", found->cause);
   return cause;
@@ -168,9 +176,10 @@ WatchReport report_watch(const std::filesystem::path& folder, const Progress& pr
   for (ProcessFolder& process : list_process_folders(folder)) {
     statuses.push_back(process.status);
     note_doubts(process.status, whole.quality);
-    StepHistory steps = step_history_of(read_step_file(process.path / kStepFileName));
+    StepHistory steps =
+        step_history_of(read_step_file(process.path / kStepFileName, whole.quality));
     std::vector<GpuHistory> gpus =
-        gpu_histories_of(read_gpu_file(process.path / kGpuFileName), steps);
+        gpu_histories_of(read_gpu_file(process.path / kGpuFileName, whole.quality), steps);
     whole.processes.push_back({std::move(process), std::move(steps), std::move(gpus)});
   }
   if (statuses.empty()) return whole;

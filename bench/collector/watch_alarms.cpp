@@ -97,8 +97,9 @@ void simulate_from(const std::filesystem::path& folder) {
   const std::vector<ProcessFolder> processes = list_process_folders(folder);
   std::vector<WatchedStep> real;
   std::vector<double> cycles_ns;
+  Quality quality;
   if (processes.size() != 1) throw Error(folder, "must hold one process");
-  for (const WatchedStep& step : read_step_file(processes[0].path / kStepFileName)) {
+  for (const WatchedStep& step : read_step_file(processes[0].path / kStepFileName, quality)) {
     if ((step.flags & WatchedStep::kBeginsLoop) != 0) real.clear();
     if (step.flags == 0) real.push_back(step);
   }

@@ -61,6 +61,7 @@ class WatchedFolder : public testing::Test {
   }
 
   TemporaryFolder folder;
+  Quality quality;
 };
 
 TEST_F(WatchedFolder, BlamesALowerClockOnlyIfItIsHeldDownAndLowEnough) {
@@ -102,6 +103,71 @@ TEST_F(WatchedFolder, SaysWhenGrowingMemoryWillRunOut) {
   EXPECT_EQ(gpu["steps_until_full"], 2900);
 }
 
+TEST_F(WatchedFolder, BlamesNothingThatCameWellBeforeOrAfterTheChange) {
+  for (const int arrival : {70, 120}) {
+    const Json report = report_with_samples([&](int second, GpuSample& sample) {
+      sample.reading.processes = second < arrival ? 1 : 2;
+    });
+    EXPECT_EQ(report["changes"].at(0)["cause"], nullptr) << arrival;
+  }
+}
+
+TEST_F(WatchedFolder, WeighsALongRunByTimeAndSeesALeakThatBeginsLate) {
+  constexpr int64_t kSecondNs = 1'000'000'000;
+  constexpr int64_t kHour = 3600;
+  for (const int rank : {0, 1}) {
+    const std::filesystem::path own = save(rank_of(rank));
+    StepFileWriter steps(own / kStepFileName);
+    GpuFileWriter gpus(own / kGpuFileName);
+    for (int64_t second = 1; second <= 10 * kHour; ++second) {
+      const bool is_hot = rank == 1 && second > kHour;
+      const int64_t leaked_bytes = std::max<int64_t>(second - 9 * kHour, 0) * 1'000'000;
+      const int steps_a_second = second > kHour ? 1 : 2;
+      for (int step = 1; step <= steps_a_second; ++step)
+        steps.add(
+            {second * kSecondNs + step * kSecondNs / steps_a_second, kSecondNs / steps_a_second});
+      gpus.add({{second * kSecondNs, (second + 1) * kSecondNs, -1, 0, is_hot ? 1000 : 2000, 0,
+                 is_hot ? 0x20 : 0},
+                1'000'000'000 + leaked_bytes,
+                4'000'000'000 - leaked_bytes});
+    }
+    steps.flush();
+    gpus.flush();
+  }
+  const Json report = stepscope_json({"report", folder.path()});
+  const Json& gpu = report["processes"][1]["gpus"].at(0);
+  EXPECT_EQ(gpu["sm_clock_mhz"], 1100);
+  EXPECT_EQ(gpu["clock_limits"], Json::array({"the temperature"}));
+  EXPECT_EQ(gpu["growth_bytes_per_step"], 1'000'000);
+  EXPECT_EQ(gpu["steps_until_full"], 400);
+  EXPECT_THAT(report["changes"].at(0)["cause"].dump(), HasSubstr("On GPU 0 of rank 1, the clock"));
+}
+
+TEST_F(WatchedFolder, MemoryThatRisesAndFallsIsNoLeak) {
+  constexpr int64_t kSecondNs = 1'000'000'000;
+  const std::filesystem::path own = save(rank_of(0));
+  StepFileWriter steps(own / kStepFileName);
+  GpuFileWriter gpus(own / kGpuFileName);
+  for (int64_t second = 1; second < 3000; ++second) {
+    steps.add({(second + 1) * kSecondNs, kSecondNs});
+    gpus.add(
+        {{second * kSecondNs, (second + 1) * kSecondNs}, second % 500 * 1'000'000, 1'000'000'000});
+  }
+  steps.flush();
+  gpus.flush();
+  EXPECT_EQ(
+      stepscope_json({"report", folder.path()})["processes"][0]["gpus"].at(0)["steps_until_full"],
+      nullptr);
+}
+
+TEST_F(WatchedFolder, AFewSlowStepsAreNoChange) {
+  StepFileWriter file(save(rank_of(0)) / kStepFileName);
+  for (int step = 0; step < 100; ++step)
+    file.add({1 + step, step >= 40 && step < 46 ? 1100 : 1000 + step % 2});
+  file.flush();
+  EXPECT_EQ(stepscope_json({"report", folder.path()})["changes"], Json::array());
+}
+
 TEST_F(WatchedFolder, KeepsAWeekOfReadingsSmallAndLosesNoEnergy) {
   constexpr int64_t kSecondNs = 1'000'000'000;
   GpuFileWriter file(folder / kGpuFileName);
@@ -109,7 +175,7 @@ TEST_F(WatchedFolder, KeepsAWeekOfReadingsSmallAndLosesNoEnergy) {
     file.add({{second * kSecondNs, (second + 1) * kSecondNs, 5}});
   file.flush();
   int64_t energy_mj = 0;
-  for (const GpuSample& row : read_gpu_file(folder / kGpuFileName))
+  for (const GpuSample& row : read_gpu_file(folder / kGpuFileName, quality))
     energy_mj += row.reading.energy_mj;
   EXPECT_EQ(energy_mj, 5 * 7 * 86'400);
   EXPECT_LT(std::filesystem::file_size(folder / kGpuFileName), 4'000'000);
@@ -141,7 +207,7 @@ TEST_F(WatchedFolder, JoinsShortStepsLateInARunAndLosesNone) {
     file.add({.end_unix_ns = step, .total_ns = 1'000'000});
     if (step % 1000 == 0) file.flush();
   }
-  const std::vector<WatchedStep> rows = read_step_file(folder / kStepFileName);
+  const std::vector<WatchedStep> rows = read_step_file(folder / kStepFileName, quality);
   ASSERT_EQ(rows.size(), 1'001'000);
   EXPECT_EQ(rows.back().steps, 100);
   EXPECT_EQ(rows.back().cycle_ns(), 1e6);
@@ -179,7 +245,10 @@ TEST_F(WatchedFolder, KeepsTextAsTextAndRefusesDamage) {
   EXPECT_THAT(run_stepscope({"report", folder.path(), "--html"}).out, HasSubstr("&lt;img&gt;"));
 
   write_file(own / kStepFileName, std::string(48, '\0'));
-  expect_refusal(run_stepscope({"report", folder.path()}), {"steps.bin", "damaged"});
+  EXPECT_THAT(run_stepscope({"report", folder.path()}).out,
+              testing::AllOf(HasSubstr("damaged"), HasSubstr("<img>")));
+  EXPECT_THAT(run_stepscope({"report", folder.path(), "--csv", "steps"}).err,
+              HasSubstr("steps.bin is damaged"));
   for (const auto& [text, cause] : std::vector<std::pair<std::string, std::string>>{
            {R"({"format_version": 2})", "newer"},
            {R"({"format_version": 1, "steps": "many"})", "not the status"},

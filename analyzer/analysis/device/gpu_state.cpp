@@ -56,23 +56,29 @@ std::optional<GpuState> gpu_state_in(const Trace& trace, int64_t pid, TimeSpan s
   return state;
 }
 
-std::optional<GpuState> mean_gpu_state(const std::vector<const GpuState*>& states) {
+std::optional<GpuState> mean_gpu_state(const std::vector<const GpuState*>& states,
+                                       std::span<const double> weights) {
   if (states.empty()) return {};
+  const auto sum_of = [&](const auto& value_of) {
+    double sum = 0;
+    for (size_t at = 0; at < states.size(); ++at)
+      sum += (weights.empty() ? 1 : weights[at]) * static_cast<double>(value_of(*states[at]));
+    return sum;
+  };
   GpuState mean;
   for (const auto figure : {&GpuState::sm_clock_mhz, &GpuState::memory_clock_mhz,
                             &GpuState::power_mw, &GpuState::temperature_c, &GpuState::energy_mj}) {
-    double sum = 0;
-    double count = 0;
-    for (const GpuState* state : states) {
-      sum += static_cast<double>((state->*figure).value_or(0));
-      count += state->*figure ? 1 : 0;
-    }
-    if (count > 0) mean.*figure = std::llround(sum / count);
+    const double known = sum_of([&](const GpuState& state) { return (state.*figure).has_value(); });
+    if (known > 0)
+      mean.*figure = std::llround(
+          sum_of([&](const GpuState& state) { return (state.*figure).value_or(0); }) / known);
   }
+  const double all = sum_of([](const GpuState&) { return 1; });
   for (const auto& limit : kLimits) {
-    const auto held = std::ranges::count_if(
-        states, [&](const GpuState* state) { return (state->clock_limits & limit.first) != 0; });
-    if (3 * held >= std::ssize(states)) mean.clock_limits |= limit.first;
+    if (3 * sum_of(
+                [&](const GpuState& state) { return (state.clock_limits & limit.first) != 0; }) >=
+        all)
+      mean.clock_limits |= limit.first;
   }
   return mean;
 }

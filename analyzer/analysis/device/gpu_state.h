@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -22,8 +23,9 @@ struct GpuState {
 // Nothing if no reading touches the span.
 std::optional<GpuState> gpu_state_in(const Trace& trace, int64_t pid, TimeSpan span);
 
-// A limit counts if it held in a third of them.
-std::optional<GpuState> mean_gpu_state(const std::vector<const GpuState*>& states);
+// A limit counts if it held in a third of them. Without weights, all count alike.
+std::optional<GpuState> mean_gpu_state(const std::vector<const GpuState*>& states,
+                                       std::span<const double> weights = {});
 
 // Such as "the power cap".
 std::vector<std::string_view> clock_limit_names(int64_t clock_limits);

@@ -18,9 +18,9 @@ std::string cell_if_known(int64_t figure) {
   return figure >= 0 ? fmt::to_string(figure) : "";
 }
 
-void add_step_rows(const std::filesystem::path& folder, const AddRow& add_row) {
+void add_step_rows(const std::filesystem::path& folder, Quality& quality, const AddRow& add_row) {
   int64_t step = 0;
-  for (const WatchedStep& row : read_step_file(folder / kStepFileName)) {
+  for (const WatchedStep& row : read_step_file(folder / kStepFileName, quality)) {
     const bool is_warmup = (row.flags & WatchedStep::kIsWarmup) != 0;
     add_row(fmt::format("{},{},{},{},{},{}", step, row.steps, row.end_unix_ns,
                         row.total_ns / row.steps, row.launches / row.steps,
@@ -31,8 +31,8 @@ void add_step_rows(const std::filesystem::path& folder, const AddRow& add_row) {
   }
 }
 
-void add_gpu_rows(const std::filesystem::path& folder, const AddRow& add_row) {
-  for (const auto& [one, used_bytes, free_bytes] : read_gpu_file(folder / kGpuFileName)) {
+void add_gpu_rows(const std::filesystem::path& folder, Quality& quality, const AddRow& add_row) {
+  for (const auto& [one, used_bytes, free_bytes] : read_gpu_file(folder / kGpuFileName, quality)) {
     std::string cells = fmt::to_string(one.device_id);
     for (const int64_t figure :
          std::initializer_list<int64_t>{one.start_ns, one.end_ns, one.energy_mj, one.sm_clock_mhz,
@@ -45,8 +45,8 @@ void add_gpu_rows(const std::filesystem::path& folder, const AddRow& add_row) {
 
 }  // namespace
 
-void write_watched_table(const std::filesystem::path& folder, std::string_view table,
-                         const std::function<void(std::string_view)>& write) {
+Quality write_watched_table(const std::filesystem::path& folder, std::string_view table,
+                            const std::function<void(std::string_view)>& write) {
   constexpr size_t kPieceBytes = 1 << 16;
   if (table != "steps" && table != "gpus")
     throw Error(folder, "is a watched job, whose only tables are --csv steps and --csv gpus");
@@ -55,6 +55,7 @@ void write_watched_table(const std::filesystem::path& folder, std::string_view t
           ? "rank,pid,step,steps,end_unix_ns,cycle_ns,launches,phase\n"
           : "rank,pid,device_id,start_unix_ns,end_unix_ns,energy_mj,sm_clock_mhz,memory_clock_mhz,"
             "clock_limits,power_mw,temperature_c,processes,used_bytes,free_bytes\n";
+  Quality quality;
   for (const ProcessFolder& process : list_process_folders(folder)) {
     const std::string owner =
         fmt::format("{},{},", cell_if_known(process.status.rank), process.status.pid);
@@ -62,9 +63,11 @@ void write_watched_table(const std::filesystem::path& folder, std::string_view t
       text += owner + cells + '\n';
       if (text.size() >= kPieceBytes) write(std::exchange(text, {}));
     };
-    table == "steps" ? add_step_rows(process.path, add_row) : add_gpu_rows(process.path, add_row);
+    table == "steps" ? add_step_rows(process.path, quality, add_row)
+                     : add_gpu_rows(process.path, quality, add_row);
   }
   write(text);
+  return quality;
 }
 
 }  // namespace stepscope

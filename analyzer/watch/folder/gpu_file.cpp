@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "base/error.h"
-
 namespace stepscope {
 namespace {
 
@@ -11,6 +9,11 @@ static_assert(sizeof(GpuSample) == 72);
 constexpr int64_t kEarlyRowNs = 900'000'000;
 constexpr int64_t kLateRowNs = 15'000'000'000;
 constexpr int64_t kTimeOfShortRowsNs = 3600'000'000'000;
+
+bool is_possible_sample(const GpuSample& row) {
+  return row.reading.start_ns > 0 && row.reading.end_ns > row.reading.start_ns &&
+         std::min(row.used_bytes, row.free_bytes) >= -1;
+}
 
 }  // namespace
 
@@ -33,15 +36,8 @@ void GpuFileWriter::add(const GpuSample& sample) {
   open_rows_.erase(open);
 }
 
-std::vector<GpuSample> read_gpu_file(const std::filesystem::path& file) {
-  std::vector<GpuSample> rows = read_rows<GpuSample>(file);
-  const auto is_possible = [](const GpuSample& row) {
-    return row.reading.start_ns > 0 && row.reading.end_ns > row.reading.start_ns &&
-           std::min(row.used_bytes, row.free_bytes) >= -1;
-  };
-  if (!std::ranges::all_of(rows, is_possible))
-    throw Error(file, "is damaged: it holds a reading that cannot be");
-  return rows;
+std::vector<GpuSample> read_gpu_file(const std::filesystem::path& file, Quality& quality) {
+  return read_rows(file, is_possible_sample, quality);
 }
 
 }  // namespace stepscope

@@ -22,7 +22,6 @@ class GpuFileWriter {
   int64_t first_unix_ns_ = 0;
 };
 
-// As far as it is written, and empty if there is none. Throws Error if it is damaged.
-std::vector<GpuSample> read_gpu_file(const std::filesystem::path& file);
+std::vector<GpuSample> read_gpu_file(const std::filesystem::path& file, Quality& quality);
 
 }  // namespace stepscope

@@ -25,6 +25,13 @@ size_t size_of_row_file(const std::filesystem::path& file) {
   return bytes;
 }
 
+void note_damaged_rows(const std::filesystem::path& file, size_t rows, Quality& quality) {
+  if (rows == 0) return;
+  quality.add({"damaged-rows",
+               file.string() + " is damaged, and the rows that cannot be are left out.",
+               static_cast<int64_t>(rows), /*records_lost=*/true});
+}
+
 void read_first_bytes(const std::filesystem::path& file, std::span<std::byte> bytes) {
   std::ifstream input(file, std::ios::binary);
   if (!input.read(reinterpret_cast<char*>(bytes.data()), std::ssize(bytes)))

@@ -4,6 +4,8 @@
 #include <span>
 #include <vector>
 
+#include "model/quality.h"
+
 namespace stepscope {
 
 // Files of records that are stored as they lie in memory, and only ever appended to.
@@ -43,11 +45,17 @@ class RowWriter {
   int64_t rows_written_ = 0;
 };
 
-// As far as it is written, and empty if there is none.
+void note_damaged_rows(const std::filesystem::path& file, size_t rows, Quality& quality);
+
+// As far as it is written, and empty if there is none. Rows that cannot be, such as the zeros that
+// a node's crash leaves, are left out with a note.
 template <typename Row>
-std::vector<Row> read_rows(const std::filesystem::path& file) {
+std::vector<Row> read_rows(const std::filesystem::path& file, bool (*is_possible)(const Row&),
+                           Quality& quality) {
   std::vector<Row> rows(size_of_row_file(file) / sizeof(Row));
   if (!rows.empty()) read_first_bytes(file, std::as_writable_bytes(std::span(rows)));
+  note_damaged_rows(file, std::erase_if(rows, [&](const Row& row) { return !is_possible(row); }),
+                    quality);
   return rows;
 }
 

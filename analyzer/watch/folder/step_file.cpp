@@ -1,9 +1,5 @@
 #include "watch/folder/step_file.h"
 
-#include <algorithm>
-
-#include "base/error.h"
-
 namespace stepscope {
 namespace {
 
@@ -34,11 +30,8 @@ void StepFileWriter::add(const WatchedStep& step) {
   row->steps += step.steps;
 }
 
-std::vector<WatchedStep> read_step_file(const std::filesystem::path& file) {
-  std::vector<WatchedStep> rows = read_rows<WatchedStep>(file);
-  if (!std::ranges::all_of(rows, is_possible))
-    throw Error(file, "is damaged: it holds a step that cannot be");
-  return rows;
+std::vector<WatchedStep> read_step_file(const std::filesystem::path& file, Quality& quality) {
+  return read_rows(file, is_possible, quality);
 }
 
 }  // namespace stepscope

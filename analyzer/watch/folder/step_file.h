@@ -38,7 +38,6 @@ class StepFileWriter {
   RowWriter<WatchedStep> rows_;
 };
 
-// As far as it is written, and empty if there is none. Throws Error if it is damaged.
-std::vector<WatchedStep> read_step_file(const std::filesystem::path& file);
+std::vector<WatchedStep> read_step_file(const std::filesystem::path& file, Quality& quality);
 
 }  // namespace stepscope

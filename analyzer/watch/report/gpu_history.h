@@ -29,6 +29,8 @@ std::vector<GpuHistory> gpu_histories_of(std::span<const GpuSample> samples,
                                          const StepHistory& steps);
 
 // What happened to the GPUs at that change of step time and would explain it. Empty if nothing did.
-std::string gpu_cause_of(std::span<const GpuHistory> gpus, const StepHistory& steps, size_t change);
+// `owner` follows the name of the GPU.
+std::string gpu_cause_of(std::span<const GpuHistory> gpus, const StepHistory& steps, size_t change,
+                         std::string_view owner);
 
 }  // namespace stepscope

@@ -1,6 +1,7 @@
 #include "watch/report/step_history.h"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 #include <utility>
 
@@ -13,6 +14,7 @@ namespace {
 
 constexpr size_t kMostStretches = 1000;
 constexpr size_t kMostValuesForLevels = 4096;
+constexpr size_t kFewestStepsOfALevel = 10;
 constexpr double kSmallestShownChange = 0.04;
 constexpr double kShareOfMainLoop = 0.1;
 
@@ -65,6 +67,12 @@ std::vector<std::pair<size_t, Level>> levels_among(std::span<const double> cycle
     if (stride > 1 && first > 0) {
       if (const auto shift = best_level_shift(cycles_ns.subspan(first - stride, 2 * stride)))
         first += shift->at - stride;
+    }
+    // A few steps between two levels are a blip, or the way from one to the other.
+    if (levels.size() > 1 && first - levels.back().first < kFewestStepsOfALevel) {
+      first = levels.back().first;
+      levels.pop_back();
+      if (std::abs(level.value / levels.back().second.value - 1) < kSmallestShownChange) continue;
     }
     levels.emplace_back(first, level);
   }
