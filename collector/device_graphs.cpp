@@ -21,7 +21,7 @@ void note_missed_device_graphs(SpoolWriter& writer) {
       spool::Note{1, /*records_lost=*/true},
       {"device-graphs-missed",
        "The program has a graph that kernels may launch, and such launches are missing. "
-       "'record --graphs whole' sees them."});
+       "'record --graphs whole' sees them, if no other profiler runs."});
 }
 
 }  // namespace stepscope::collector

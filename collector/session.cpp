@@ -256,6 +256,7 @@ void Session::expect_graph(const CallInfo& call, const CUpti_CallbackData& made)
   if (made.functionParams != nullptr &&
       makes_device_graph(call.name, field_of<uint64_t>(made.functionParams, 16))) {
     const LockWithoutSignals guard(control_);
+    has_device_graphs_ = true;
     if (cuda_usable_ && share_->trace_device_graphs()) {
       writer_.describe(spool::Setting{}, {"graphs", "whole"});
     } else {
@@ -406,6 +407,9 @@ void Session::tick() {
     if (captures_) tend_captures();
     reconsider_locked();
     if (cuda_usable_) share_->tend();
+    // After another profiler, graphs are traced by node again.
+    if (has_device_graphs_ && cuda_usable_ && !share_->tracer().traces_graphs_whole())
+      note_missed_device_graphs(writer_);
     cuda_is_at_work = cuda_usable_ && share_->tracer().has_seen_activity();
   }
   if (cuda_is_at_work && !devices_described_) devices_described_ = describe_devices(writer_);

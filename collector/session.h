@@ -104,6 +104,7 @@ class Session {
   std::optional<CaptureSwitch> captures_;
   bool cuda_attached_ = false;
   bool cuda_usable_ = false;
+  bool has_device_graphs_ = false;
   const char* pause_reason_ = nullptr;
   int64_t window_ = 0;
   int64_t wound_down_at_ns_ = 0;

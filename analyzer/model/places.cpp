@@ -24,6 +24,18 @@ Phase phase_within(Phase outer, const Frame& frame, CodeOwner owner) {
                                                                                   : outer;
 }
 
+// PyTorch may be installed anywhere, as by `pip install --target` or Bazel. Empty if it is not
+// seen.
+std::string_view torch_folder_in(const Trace& trace) {
+  constexpr std::string_view kWithinFolder = "nn/modules/module.py";
+  for (const Frame& frame : trace.frames) {
+    const std::string_view path = trace.strings[frame.file];
+    if (path.ends_with("/torch/nn/modules/module.py"))
+      return path.substr(0, path.size() - kWithinFolder.size());
+  }
+  return {};
+}
+
 }  // namespace
 
 std::string_view name_of(Phase phase) {
@@ -48,6 +60,7 @@ CodeOwner owner_of_file(std::string_view path) {
 }
 
 Places::Places(const Trace& trace) : trace_(&trace) {
+  const std::string_view torch_folder = torch_folder_in(trace);
   std::unordered_map<StringId, std::pair<CodeOwner, Phase>> files;
   std::vector<bool> has_user_line;
   std::vector<Index> compiled_calls;
@@ -55,7 +68,11 @@ Places::Places(const Trace& trace) : trace_(&trace) {
     const auto index = static_cast<Index>(by_frame_.size());
     const std::string_view path = trace.strings[frame.file];
     const auto [file, added] = files.try_emplace(frame.file);
-    if (added) file->second = {owner_of_file(path), phase_of_file(path)};
+    if (added) {
+      const bool is_of_torch = !torch_folder.empty() && path.starts_with(torch_folder);
+      file->second = {is_of_torch ? CodeOwner::kFramework : owner_of_file(path),
+                      phase_of_file(path)};
+    }
     const Phase phase = file->second.second;
     // Libraries make helpers with exec().
     const CodeOwner owner =

@@ -86,17 +86,22 @@ Excerpt::Excerpt(const Analysis& analysis, std::span<const Step* const> consecut
       outer_calls(trace, pid, first_call, first_from(trace.calls, on_host.end_ns));
   std::vector<std::pair<Index, Index>> by_call;
   std::vector<Index> without_call;
+  std::vector<Index> graph_launches(trace.streams.size(), kNoIndex);
   const Index end = first_from(trace.work, steps.back()->end_ns);
   for (Index index = first_from(trace.work, on_host.start_ns - kClockSkewNs); index < end;
        ++index) {
     const GpuWork& item = trace.work[index];
     if (!item.timed || trace.pid_of(item) != pid) continue;
-    if (item.call == kNoIndex && item.start_ns >= steps.front()->cycle_start_ns) {
+    Index call = item.call;
+    // A graph that a kernel launched is a part of the host's launch before it.
+    if (item.kind == WorkKind::kGraph)
+      call = graph_launches[item.stream] = call != kNoIndex ? call : graph_launches[item.stream];
+    if (call == kNoIndex && item.start_ns >= steps.front()->cycle_start_ns) {
       without_call.push_back(index);
-    } else if (item.call == kNoIndex || item.call < first_call) {
+    } else if (call == kNoIndex || call < first_call) {
       earlier_work.push_back(index);
-    } else if (item.call - first_call < outer.size()) {
-      by_call.emplace_back(outer[item.call - first_call], index);
+    } else if (call - first_call < outer.size()) {
+      by_call.emplace_back(outer[call - first_call], index);
     }
   }
   if (!std::ranges::is_sorted(by_call)) std::ranges::sort(by_call);

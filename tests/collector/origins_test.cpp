@@ -32,11 +32,11 @@ class PythonOrigins : public JobTest, public testing::WithParamInterface<const c
          "    cuda.cuLaunchKernel(name, 1, 1, 1, 1, 1, 1, 0, None, None, None)\n"
          "    __import__('time').sleep(0.2)\n"}};
     for (const auto& [name, text] : package) {
-      std::filesystem::create_directories((folder / "pytorch/torch" / name).parent_path());
-      write_file(folder / "pytorch/torch" / name, text);
+      std::filesystem::create_directories((folder / "vendored/torch" / name).parent_path());
+      write_file(folder / "vendored/torch" / name, text);
     }
     shell(fmt::format(
-        R"(cd pytorch; mkdir torch/lib; cp '{0}' torch/lib; cp '{1}' jöb.py; {3}
+        R"(cd vendored; mkdir torch/lib; cp '{0}' torch/lib; cp '{1}' jöb.py; {3}
            PATH=${{XDG_CACHE_HOME:-$HOME/.cache}}/stepscope-pythons/{2}/bin:$PATH
            python{2} -c 'import ctypes' 2> /dev/null || exit 77
            "$STEPSCOPE" record -o ../run.db -- python{2} jöb.py)",

@@ -89,5 +89,13 @@ TEST_P(TracingTest, WindowsCloseUnderASubscriberWithoutACallback) {
   EXPECT_EQ(kernel_count(), 7);
 }
 
+TEST_P(TracingTest, AfterAnotherProfilerTheGraphsOfKernelsCountAsLost) {
+  record(
+      "start capture-for-device:3 rival-start launch:1 sync rival-stop sleep-ms:1500 replay sync");
+  load();
+  const bool is_whole = std::ranges::count(trace.work, WorkKind::kGraph, &GpuWork::kind) > 0;
+  EXPECT_NE(is_whole, trace.quality.has("device-graphs-missed"));
+}
+
 }  // namespace
 }  // namespace stepscope::test

@@ -66,6 +66,19 @@ TEST(WhatIf, WithoutASyncTheHostAndTheGpuOverlap) {
   EXPECT_NEAR(predicted(trace, {"--remove-sync", "Synchronize"}), 10'000 * kUs, kSlackNs);
 }
 
+TEST(WhatIf, AGraphThatAKernelLaunchesHoldsUpTheSyncAfterIt) {
+  const Trace trace = run_steps([](TraceBuilder& run) {
+    run.host_work(kMs);
+    run.graph({{"outer", 100 * kUs}, {"inner", 5 * kMs}});
+    for (GpuWork& graph : std::span(run.trace.work).last(2)) {
+      graph.kind = WorkKind::kGraph;
+      graph.detail = kNoIndex;
+    }
+    run.trace.work.back().correlation_id = kNoCorrelation;
+  });
+  EXPECT_NEAR(predicted(trace, {"--remove-sync", "Synchronize"}), 5'100 * kUs, kSlackNs);
+}
+
 TEST(WhatIf, AHostThatRunsAheadCannotLiveOnItsLead) {
   TraceBuilder run;
   for (int step = 0; step < 12; ++step) {

@@ -1,6 +1,8 @@
 #include "import/spool/activity_decoder.h"
 
+#include <algorithm>
 #include <array>
+#include <map>
 #include <utility>
 
 #include "import/spool/record_cursor.h"
@@ -98,9 +100,27 @@ void ActivityDecoder::add(const spool::Transfer& transfer) {
 }
 
 void ActivityDecoder::add(const spool::Graph& graph) {
+  whole_graphs_.push_back(static_cast<Index>(trace_.work.size()));
   add_work(graph.span, WorkKind::kGraph, kNoIndex);
   trace_.quality.add({"graphs-traced-whole",
                       "Graph launches were traced whole, so their kernels are not counted.", 1});
+}
+
+// CUPTI gives no stream for a graph that a kernel launched. It holds up that of the graph which the
+// host launched last.
+void ActivityDecoder::finish() {
+  std::ranges::stable_sort(whole_graphs_, {},
+                           [&](Index graph) { return trace_.work[graph].start_ns; });
+  std::map<int64_t, Index> streams_by_device;
+  for (const Index index : whole_graphs_) {
+    GpuWork& graph = trace_.work[index];
+    const Stream& stream = trace_.streams[graph.stream];
+    if (graph.correlation_id != kNoCorrelation) {
+      streams_by_device[stream.device_id] = graph.stream;
+    } else if (stream.stream_id == 0 && streams_by_device.contains(stream.device_id)) {
+      graph.stream = streams_by_device[stream.device_id];
+    }
+  }
 }
 
 void ActivityDecoder::add(const spool::Call& call) {

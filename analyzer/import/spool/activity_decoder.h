@@ -32,6 +32,8 @@ class ActivityDecoder {
   void add(const spool::Call& call);
   const Overhead& add(const spool::Overhead& overhead);
 
+  void finish();
+
   // The end of the last call whose record arrived.
   std::optional<int64_t> last_call_end_ns() const { return last_call_end_ns_; }
 
@@ -49,6 +51,7 @@ class ActivityDecoder {
   bool id_is_frozen(uint32_t id);
   void note_failure(Call& call, uint32_t result);
 
+  std::vector<Index> whole_graphs_;
   ProcessFrame& frame_;
   Trace& trace_;
   const OriginDecoder& origins_;

@@ -292,6 +292,7 @@ void ProcessDecoder::finish(SpoolState state) {
   }
   const bool stopped_tracing = is_complete && open_gap_;
   switch_tracing(frame_->latest_ns(), {});
+  activity_->finish();
   ranges_->finish(stopped_tracing);
   spins_.finish(trace().stalls);
 }
