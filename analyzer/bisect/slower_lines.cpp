@@ -15,27 +15,31 @@ double sum_of_lines(const TimeByLine& lines) {
   return sum_ns;
 }
 
-// An edit renumbers lines. So they are paired in order or, where some came or went, by their times.
-int32_t line_that_rose_most(Sides<TimeByLine> lines) {
-  const bool are_as_many = lines.base.size() == lines.candidate.size();
-  std::pair<double, int32_t> most{-1, 0};
-  for (const auto& [line, ns] : lines.candidate) {
-    const auto distance = [own_ns = ns](const auto& old) { return std::abs(old.second - own_ns); };
-    const auto twin =
-        are_as_many ? lines.base.begin() : std::ranges::min_element(lines.base, {}, distance);
-    if (twin == lines.base.end()) {
-      most = std::max(most, {ns, line});
-    } else if (are_as_many) {
-      most = std::max(most, {ns - twin->second, line});
-      lines.base.erase(twin);
-    } else {
-      constexpr double kSameWithin = 0.05;
-      const bool is_same = distance(*twin) <= kSameWithin * ns;
-      most = std::max(most, {is_same ? 0 : ns, line});
-      if (is_same) lines.base.erase(twin);
+// An edit renumbers lines, and some come or go. So they are paired in order, in the way that leaves
+// the least time unaccounted for.
+int32_t line_that_rose_most(const Sides<TimeByLine>& lines) {
+  struct Pairing {
+    double cost_ns = 0;
+    std::pair<double, int32_t> largest_rise{-HUGE_VAL, 0};
+
+    Pairing with(double rise_ns, int32_t line) const {
+      return {cost_ns + std::abs(rise_ns), std::max(largest_rise, {rise_ns, line})};
     }
+    Pairing without(double ns) const { return {cost_ns + ns, largest_rise}; }
+  };
+  std::vector<Pairing> best(1);  // Of the new lines so far, with the first 0, 1, 2… old ones.
+  for (const auto& [line, ns] : lines.base) best.push_back(best.back().without(ns));
+  for (const auto& [line, ns] : lines.candidate) {
+    std::vector next{best[0].with(ns, line)};
+    for (const auto& [old_line, old_ns] : lines.base) {
+      const size_t at = next.size();
+      next.push_back(std::ranges::min({best[at - 1].with(ns - old_ns, line),
+                                       best[at].with(ns, line), next.back().without(old_ns)},
+                                      {}, &Pairing::cost_ns));
+    }
+    best = std::move(next);
   }
-  return most.second;
+  return best.back().largest_rise.second;
 }
 
 }  // namespace
