@@ -31,7 +31,7 @@ class WatchCommand : public Command {
     return {
         .name = "watch",
         .position = 12,
-        .summary = "Stay on for a whole job at almost no cost, and trace when it slows",
+        .summary = "Time every step of a whole job, and trace when it slows",
         .arguments =
             {{"COMMAND", &request_.command, "The program and its arguments, after --"},
              {"-o,--output", &folder_, "The folder for steps, captures and hangs", "DIR"},

@@ -1,7 +1,8 @@
 // Keeps a GPU busy from several threads until stdin ends, and checks every sum that it computes.
 // One thread makes a graph, replays it for a while and destroys it, again and again. With the
 // argument "kept" it keeps its first graph, and with "waiter" another thread launches kernels that
-// wait for it. It prints its rounds, and fails if a sum was wrong.
+// wait for it. "churn" is "waiter" with a new graph in every other round. It prints its rounds, and
+// fails if a sum was wrong.
 
 #include <cuda_runtime.h>
 #include <nvtx3/nvToolsExt.h>
@@ -18,7 +19,6 @@
 namespace {
 
 constexpr int kLaunchesInRound = 20;
-constexpr int kRoundsOfOneGraph = 10;  // As many follow without one.
 
 std::atomic<bool> goes_on = true;
 std::atomic<long> rounds_checked = 0;
@@ -76,10 +76,11 @@ struct Lane {
   unsigned* flag = nullptr;
 };
 
-void replay_graphs(const Lane& lane, bool keeps_graph) {
+void replay_graphs(const Lane& lane, std::string_view kind) {
+  const unsigned rounds_of_one_graph = kind == "churn" ? 1 : 10;  // As many follow without one.
   cudaGraphExec_t executable = nullptr;
   lane.run([&](unsigned round) {
-    if (!keeps_graph && round / kRoundsOfOneGraph % 2 == 1) {
+    if (kind != "kept" && round / rounds_of_one_graph % 2 == 1) {
       if (executable != nullptr) check(cudaGraphExecDestroy(std::exchange(executable, nullptr)));
       return lane.add_numbers();
     }
@@ -124,8 +125,8 @@ int main(int count, char** words) {
     });
   });
   threads.emplace_back([&] { lanes[1].run([&](unsigned) { lanes[1].add_numbers(); }); });
-  threads.emplace_back(replay_graphs, lanes[2], kind == "kept");
-  if (kind == "waiter") threads.emplace_back(wait_for_host, lanes[3]);
+  threads.emplace_back(replay_graphs, lanes[2], kind);
+  if (kind == "waiter" || kind == "churn") threads.emplace_back(wait_for_host, lanes[3]);
   while (std::getchar() != EOF) {
   }
   goes_on = false;

@@ -4,6 +4,9 @@ Each cycle is a capture on request, of attach_cycles, which checks its own resul
 process has a kernel that waits for its host thread. One more keeps its graph, and so stays
 attached. It fails on a hang, a crash, a wrong sum, or a
 capture whose kernels are not joined to launches of their own.
+
+With --churn, graphs are made ten times as often beside such kernels, and as many processes run bare.
+If those hang too, the driver waits for the GPU by itself, and CUPTI is not to blame.
 """
 
 import argparse
@@ -90,20 +93,37 @@ def run_cycles(build: Path, kind: str, cycles: int, seconds: float) -> Counter[s
     return counts
 
 
+def run_bare(build: Path, seconds: float) -> Counter[str]:
+    program = [str(build / "bench/bin/attach_cycles"), "churn"]
+    with subprocess.Popen(program, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as job:
+        time.sleep(seconds)
+        try:
+            return Counter({"bare rounds": int(job.communicate(timeout=10)[0].split()[1])})
+        except subprocess.TimeoutExpired:
+            job.kill()
+            return Counter({"bare hangs": 1})
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--build", type=Path, default=Path("build"))
     parser.add_argument("--cycles", type=int, default=1000, help="in all")
     parser.add_argument("--processes", type=int, default=2)
     parser.add_argument("--seconds", type=float, default=900, help="stop early after this long")
+    parser.add_argument("--churn", action="store_true", help="give --seconds too")
     arguments = parser.parse_args()
     each = -(-arguments.cycles // arguments.processes)
     kinds = [("waiter", "plain")[copy % 2] for copy in range(arguments.processes)] + ["kept"]
+    if arguments.churn:
+        kinds = ["churn", "bare"] * arguments.processes
+
+    def run(kind: str) -> Counter[str]:
+        if kind == "bare":
+            return run_bare(arguments.build.resolve(), arguments.seconds)
+        return run_cycles(arguments.build.resolve(), kind, each, arguments.seconds)
+
     with ThreadPoolExecutor(len(kinds)) as pool:
-        runs = pool.map(
-            lambda kind: run_cycles(arguments.build.resolve(), kind, each, arguments.seconds), kinds
-        )
-        total = sum(runs, Counter[str]())
+        total = sum(pool.map(run, kinds), Counter[str]())
     print("in all", dict(total))
     sys.exit(1 if total["faults"] or total["empty captures"] else 0)
 

@@ -150,6 +150,7 @@ bool Streams::add_mark(Marks& marks, Stream& stream, int64_t now_ns) {
 }
 
 [[gnu::noinline]] void Streams::mark(Stream& stream, int64_t now_ns, bool is_urgent) {
+  poll_if_none_for(kLaunchersPollPeriodNs, now_ns);
   if (std::max(stream.marked_until.load(), stream.done_until.load()) >= stream.work_until) return;
   stream.marked_at_ns = now_ns;
   if (is_urgent || plain_marks_.may_add(now_ns)) add_mark(plain_marks_, stream, now_ns);
@@ -215,6 +216,12 @@ bool Streams::poll() {
   if (!guard || !use) return false;
   const bool has_reached_step = poll(step_marks_);
   return poll(plain_marks_) || has_reached_step;
+}
+
+void Streams::poll_if_none_for(int64_t pause_ns, int64_t now_ns) {
+  if (now_ns - polled_at_ns_ < pause_ns) return;
+  polled_at_ns_ = now_ns;
+  poll();
 }
 
 bool Streams::find_idle() {

@@ -14,6 +14,8 @@ namespace stepscope::collector {
 // program's work now and then. For any thread. A launch never waits for another thread here.
 class Streams {
  public:
+  static constexpr int64_t kLaunchersPollPeriodNs = 10'000'000;
+
   struct Stream {
     std::atomic<CUstream> handle = nullptr;  // Null while the place is free.
     std::atomic<CUcontext> context = nullptr;
@@ -48,6 +50,9 @@ class Streams {
 
   // Looks which marks the GPU has reached, and returns whether there were any.
   bool poll();
+  // A poll from another thread makes a launch wait for the driver's lock, and then to be woken. So
+  // a thread that launches polls for itself, and ours only once none has for a while.
+  void poll_if_none_for(int64_t pause_ns, int64_t now_ns);
   // Whether all the work that we know of has finished.
   bool find_idle();
 
@@ -114,6 +119,7 @@ class Streams {
   // A mark costs about a microsecond, so each kind takes a thousandth or two of the time at most.
   Marks plain_marks_{false, 1'000'000, 256};
   Marks step_marks_{true, 500'000, kMarks};
+  std::atomic<int64_t> polled_at_ns_ = 0;
   std::mutex polling_;
   std::map<CUcontext, Reference> references_;
 };

@@ -229,8 +229,10 @@ void Watch::follow_gpu() {
     const uint32_t inquiry = control.inquiry;
     threads_.enter(ring::kSharedThread);
     guarded([&] {
+      if (inquiry == control.streams_answered)
+        return streams_.poll_if_none_for(2 * Streams::kLaunchersPollPeriodNs, monotonic_ns());
       streams_.poll();
-      if (inquiry != control.streams_answered) streams_.find_idle();
+      streams_.find_idle();
     });
     threads_.leave(ring::kSharedThread);
     control.streams_answered = inquiry;

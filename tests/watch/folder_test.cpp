@@ -101,6 +101,9 @@ TEST_F(WatchedFolder, SaysWhenGrowingMemoryWillRunOut) {
                        .at(0);
   EXPECT_EQ(gpu["growth_bytes_per_step"], 2'000'000);  // At the later 8 steps a second.
   EXPECT_EQ(gpu["steps_until_full"], 2900);
+  EXPECT_THAT(run_stepscope({"report", folder.path()}).out,
+              testing::AllOf(HasSubstr("The memory of GPU 0 over time"),
+                             testing::Not(HasSubstr("The clock of"))));
 }
 
 TEST_F(WatchedFolder, BlamesNothingThatCameWellBeforeOrAfterTheChange) {

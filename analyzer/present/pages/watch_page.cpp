@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <utility>
 
 #include "base/escape.h"
@@ -18,6 +19,7 @@ namespace stepscope {
 namespace {
 
 constexpr size_t kSparkColumns = 64;
+constexpr double kLeastSparkRange = 0.1;  // So that a flat run looks flat.
 constexpr size_t kMostChangesShown = 12;  // The latest.
 constexpr size_t kMostHangsShown = 4;
 constexpr size_t kMostSuspectsShown = 6;
@@ -28,29 +30,72 @@ std::string time_of_day(int64_t unix_ns) {
   return format_timestamp(unix_ns / 1'000'000'000);
 }
 
-// A bar for the mean of each part of the run, from the fastest part to the slowest.
-void add_sparkline(std::vector<StepStretchTimes> stretches, Section& section) {
+struct Sparkline {
+  std::string bars;
+  double least = 0;
+  double most = 0;
+};
+
+// A bar for the weighted mean of each part of the values, from the lowest part to the highest.
+std::optional<Sparkline> sparkline_of(
+    std::span<const std::pair<double, double>> values_and_weights) {
   constexpr std::array<std::string_view, 8> kBars{"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
-  constexpr double kLeastRange = 0.1;  // So that a flat run looks flat.
-  std::erase_if(stretches, [](const StepStretchTimes& one) { return !one.is_steady; });
-  const size_t columns = std::min(kSparkColumns, stretches.size());
-  if (columns < 2) return;
-  std::vector<double> means_ns(columns);
-  std::vector<double> steps(columns);
-  for (size_t at = 0; at < stretches.size(); ++at) {
-    const size_t column = at * columns / stretches.size();
-    steps[column] += static_cast<double>(stretches[at].steps);
-    means_ns[column] += static_cast<double>(stretches[at].steps) * stretches[at].mean_ns;
+  const size_t columns = std::min(kSparkColumns, values_and_weights.size());
+  if (columns < 2) return {};
+  double all_weight = 0;
+  for (const auto& [value, weight] : values_and_weights) all_weight += weight;
+  std::map<size_t, std::pair<double, double>> sums_and_weights;
+  double passed = 0;
+  for (const auto& [value, weight] : values_and_weights) {
+    auto& [sum, weights] = sums_and_weights[static_cast<size_t>((passed + weight / 2) / all_weight *
+                                                                static_cast<double>(columns))];
+    sum += value * weight;
+    weights += weight;
+    passed += weight;
   }
-  for (size_t column = 0; column < columns; ++column) means_ns[column] /= steps[column];
-  const auto [least_ns, most_ns] = std::ranges::minmax(means_ns);
-  const double range_ns = std::max({most_ns - least_ns, kLeastRange * least_ns, 1.0});
-  std::string line;
-  for (const double ns : means_ns)
-    line += kBars[std::lround((ns - least_ns) / range_ns * (kBars.size() - 1))];
-  section.add({.text = line, .style = Paragraph::Style::kCode});
+  std::vector<double> means;
+  means.reserve(sums_and_weights.size());
+  for (const auto& [column, sums] : sums_and_weights) means.push_back(sums.first / sums.second);
+  const auto [least, most] = std::ranges::minmax(means);
+  const double range = std::max({most - least, kLeastSparkRange * least, 1.0});
+  Sparkline line{"", least, most};
+  for (const double mean : means)
+    line.bars += kBars[std::lround((mean - least) / range * (kBars.size() - 1))];
+  return line;
+}
+
+void add_step_sparkline(std::span<const StepStretchTimes> stretches, Section& section) {
+  std::vector<std::pair<double, double>> times;
+  for (const StepStretchTimes& one : stretches) {
+    if (one.is_steady) times.emplace_back(one.mean_ns, one.steps);
+  }
+  const std::optional<Sparkline> line = sparkline_of(times);
+  if (!line) return;
+  section.add({.text = line->bars, .style = Paragraph::Style::kCode});
   section.add_note(fmt::format("From the first step to the last. The bars run from {} to {}.",
-                               format_duration(least_ns), format_duration(most_ns)));
+                               format_duration(line->least), format_duration(line->most)));
+}
+
+// Only of the figures that moved.
+void add_gpu_sparklines(const GpuHistory& gpu, Section& section) {
+  const auto add = [&](std::string_view name, const auto& figure_of, const auto& text_of) {
+    std::vector<std::pair<double, double>> figures;
+    for (const GpuSample& sample : gpu.samples) {
+      if (figure_of(sample) >= 0)
+        figures.emplace_back(figure_of(sample), sample.reading.end_ns - sample.reading.start_ns);
+    }
+    const std::optional<Sparkline> line = sparkline_of(figures);
+    if (!line || line->most - line->least <= kLeastSparkRange * line->least) return;
+    section.add({.text = line->bars, .style = Paragraph::Style::kCode});
+    section.add_note(fmt::format("{} of GPU {} over time, between {} and {}.", name, gpu.device_id,
+                                 text_of(line->least), text_of(line->most)));
+  };
+  add(
+      "The clock", [](const GpuSample& sample) { return sample.reading.sm_clock_mhz; },
+      [](double mhz) { return format_count(std::round(mhz)) + " MHz"; });
+  add(
+      "The memory", [](const GpuSample& sample) { return sample.used_bytes; },
+      [](double bytes) { return format_bytes(bytes); });
 }
 
 Picture watched_steps_picture(const StepHistory& history) {
@@ -74,7 +119,7 @@ void add_step_history(const WatchReport& report, bool pictures, Document& docume
   if (pictures) {
     section.picture = watched_steps_picture(history);
   } else {
-    add_sparkline(history.stretches, section);
+    add_step_sparkline(history.stretches, section);
   }
   Table table({{"From step"},
                {"At", ColumnKind::kLabel},
@@ -132,6 +177,8 @@ void add_watched_gpus(const WatchReport& report, Document& document) {
                                 [](const Paragraph& line) { return line.tone == Tone::kBad; });
   Section& section = document.add_topic("The GPU", "over the whole run");
   for (size_t at = 0; at < std::min(lines.size(), kMostGpusShown); ++at) section.add(lines[at]);
+  if (const std::vector<GpuHistory>& own = report.processes[report.main_process].gpus; !own.empty())
+    add_gpu_sparklines(own.front(), section);
   if (lines.size() > kMostGpusShown)
     section.add_note(fmt::format("--json has {} more.", lines.size() - kMostGpusShown));
 }
