@@ -58,23 +58,25 @@ void GpuMonitor::start(std::function<Pace()> pace, std::function<void(const GpuS
     for (bool can_read = true; can_read; ++ticks) {
       std::this_thread::sleep_for(std::chrono::nanoseconds(kReadingPeriodNs));
       is_busy_ = true;
-      guarded([&] {
-        can_read = !is_stopped_;
-        const Pace now = can_read ? pace() : Pace::kNever;
-        if (now == Pace::kNever) {
-          for (auto& [ordinal, gpu] : gpus_) gpu.read_at_ns = 0;
-          return;
-        }
-        if (now == Pace::kEachSecond && ticks % (kSecond / kReadingPeriodNs) != 0) return;
-        can_read = nvml_ != nullptr || load();
-        if (can_read) find_gpus_in_use();
-        for (auto& [ordinal, gpu] : gpus_) {
-          if (gpu.handle != nullptr) take(read(ordinal, gpu));
-        }
-      });
+      guarded([&] { can_read = !is_stopped_ && read_if_due(pace(), ticks, take); });
       is_busy_ = false;
     }
   });
+}
+
+bool GpuMonitor::read_if_due(Pace pace, int64_t ticks,
+                             const std::function<void(const GpuSample&)>& take) {
+  if (pace == Pace::kNever) {
+    for (auto& [ordinal, gpu] : gpus_) gpu.read_at_ns = 0;
+    return true;
+  }
+  if (pace == Pace::kEachSecond && ticks % (kSecond / kReadingPeriodNs) != 0) return true;
+  if (nvml_ == nullptr && !load()) return false;
+  find_gpus_in_use();
+  for (auto& [ordinal, gpu] : gpus_) {
+    if (gpu.handle != nullptr) take(read(ordinal, gpu));
+  }
+  return true;
 }
 
 void GpuMonitor::stop() {

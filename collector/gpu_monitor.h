@@ -28,6 +28,8 @@ class GpuMonitor {
     int64_t readings = 0;
   };
 
+  // False if NVML cannot be used.
+  bool read_if_due(Pace pace, int64_t ticks, const std::function<void(const GpuSample&)>& take);
   bool load();
   void find_gpus_in_use();
   GpuSample read(uint32_t ordinal, Gpu& gpu) const;

@@ -36,6 +36,11 @@ std::string_view torch_folder_in(const Trace& trace) {
   return {};
 }
 
+CodeOwner owner_beside(std::string_view torch_folder, std::string_view path) {
+  return !torch_folder.empty() && path.starts_with(torch_folder) ? CodeOwner::kFramework
+                                                                 : owner_of_file(path);
+}
+
 }  // namespace
 
 std::string_view name_of(Phase phase) {
@@ -68,11 +73,7 @@ Places::Places(const Trace& trace) : trace_(&trace) {
     const auto index = static_cast<Index>(by_frame_.size());
     const std::string_view path = trace.strings[frame.file];
     const auto [file, added] = files.try_emplace(frame.file);
-    if (added) {
-      const bool is_of_torch = !torch_folder.empty() && path.starts_with(torch_folder);
-      file->second = {is_of_torch ? CodeOwner::kFramework : owner_of_file(path),
-                      phase_of_file(path)};
-    }
+    if (added) file->second = {owner_beside(torch_folder, path), phase_of_file(path)};
     const Phase phase = file->second.second;
     // Libraries make helpers with exec().
     const CodeOwner owner =

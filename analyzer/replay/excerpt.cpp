@@ -40,6 +40,13 @@ std::vector<Index> outer_calls(const Trace& trace, int64_t pid, Index first, Ind
   return outer;
 }
 
+// A graph that a kernel launched is a part of the host's launch before it in its stream.
+Index launch_of(const GpuWork& item, Index& latest_graph_launch) {
+  if (item.kind != WorkKind::kGraph) return item.call;
+  if (item.call != kNoIndex) latest_graph_launch = item.call;
+  return latest_graph_launch;
+}
+
 void measure_latencies(const Trace& trace, Excerpt& excerpt) {
   // For a trace that never shows them. They are about those of recent data-centre GPUs.
   constexpr int64_t kDefaultLaunchNs = 3'000;
@@ -92,10 +99,7 @@ Excerpt::Excerpt(const Analysis& analysis, std::span<const Step* const> consecut
        ++index) {
     const GpuWork& item = trace.work[index];
     if (!item.timed || trace.pid_of(item) != pid) continue;
-    Index call = item.call;
-    // A graph that a kernel launched is a part of the host's launch before it.
-    if (item.kind == WorkKind::kGraph)
-      call = graph_launches[item.stream] = call != kNoIndex ? call : graph_launches[item.stream];
+    const Index call = launch_of(item, graph_launches[item.stream]);
     if (call == kNoIndex && item.start_ns >= steps.front()->cycle_start_ns) {
       without_call.push_back(index);
     } else if (call == kNoIndex || call < first_call) {

@@ -42,7 +42,7 @@ def ratio_of_means(turns: list[Turn], mode: str, base: str) -> float:
 
 
 def median_ratio(turns: list[Turn], mode: str, base: str) -> float:
-    """It leaves out the bursts of a shared machine, but also a cost that comes only now and then."""
+    """It leaves out a shared machine's bursts, but also a cost that comes only now and then."""
     return median(median(turn[mode]) / median(turn[base]) for turn in turns)
 
 

@@ -5,8 +5,8 @@ process has a kernel that waits for its host thread. One more keeps its graph, a
 attached. It fails on a hang, a crash, a wrong sum, or a
 capture whose kernels are not joined to launches of their own.
 
-With --churn, graphs are made ten times as often beside such kernels, and as many processes run bare.
-If those hang too, the driver waits for the GPU by itself, and CUPTI is not to blame.
+With --churn, graphs are made ten times as often beside such kernels, and as many processes run
+bare. If those hang too, the driver waits for the GPU by itself, and CUPTI is not to blame.
 """
 
 import argparse

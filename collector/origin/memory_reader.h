@@ -43,7 +43,7 @@ class MemoryReader {
 template <typename Value = uintptr_t>
 Value field_of(const void* object, int offset) {
   Value value;
-  std::memcpy(&value, static_cast<const char*>(object) + offset, sizeof value);
+  std::memcpy(static_cast<void*>(&value), static_cast<const char*>(object) + offset, sizeof value);
   return value;
 }
 

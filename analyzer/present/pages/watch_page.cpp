@@ -14,12 +14,11 @@
 #include "model/names/kernel_name.h"
 #include "present/pages/compare_tables.h"
 #include "present/pages/report_sections.h"
+#include "present/pages/sparkline.h"
 
 namespace stepscope {
 namespace {
 
-constexpr size_t kSparkColumns = 64;
-constexpr double kLeastSparkRange = 0.1;  // So that a flat run looks flat.
 constexpr size_t kMostChangesShown = 12;  // The latest.
 constexpr size_t kMostHangsShown = 4;
 constexpr size_t kMostSuspectsShown = 6;
@@ -28,40 +27,6 @@ constexpr size_t kKernelChangesShown = 5;
 
 std::string time_of_day(int64_t unix_ns) {
   return format_timestamp(unix_ns / 1'000'000'000);
-}
-
-struct Sparkline {
-  std::string bars;
-  double least = 0;
-  double most = 0;
-};
-
-// A bar for the weighted mean of each part of the values, from the lowest part to the highest.
-std::optional<Sparkline> sparkline_of(
-    std::span<const std::pair<double, double>> values_and_weights) {
-  constexpr std::array<std::string_view, 8> kBars{"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
-  const size_t columns = std::min(kSparkColumns, values_and_weights.size());
-  if (columns < 2) return {};
-  double all_weight = 0;
-  for (const auto& [value, weight] : values_and_weights) all_weight += weight;
-  std::map<size_t, std::pair<double, double>> sums_and_weights;
-  double passed = 0;
-  for (const auto& [value, weight] : values_and_weights) {
-    auto& [sum, weights] = sums_and_weights[static_cast<size_t>((passed + weight / 2) / all_weight *
-                                                                static_cast<double>(columns))];
-    sum += value * weight;
-    weights += weight;
-    passed += weight;
-  }
-  std::vector<double> means;
-  means.reserve(sums_and_weights.size());
-  for (const auto& [column, sums] : sums_and_weights) means.push_back(sums.first / sums.second);
-  const auto [least, most] = std::ranges::minmax(means);
-  const double range = std::max({most - least, kLeastSparkRange * least, 1.0});
-  Sparkline line{"", least, most};
-  for (const double mean : means)
-    line.bars += kBars[std::lround((mean - least) / range * (kBars.size() - 1))];
-  return line;
 }
 
 void add_step_sparkline(std::span<const StepStretchTimes> stretches, Section& section) {
@@ -74,28 +39,6 @@ void add_step_sparkline(std::span<const StepStretchTimes> stretches, Section& se
   section.add({.text = line->bars, .style = Paragraph::Style::kCode});
   section.add_note(fmt::format("From the first step to the last. The bars run from {} to {}.",
                                format_duration(line->least), format_duration(line->most)));
-}
-
-// Only of the figures that moved.
-void add_gpu_sparklines(const GpuHistory& gpu, Section& section) {
-  const auto add = [&](std::string_view name, const auto& figure_of, const auto& text_of) {
-    std::vector<std::pair<double, double>> figures;
-    for (const GpuSample& sample : gpu.samples) {
-      if (figure_of(sample) >= 0)
-        figures.emplace_back(figure_of(sample), sample.reading.end_ns - sample.reading.start_ns);
-    }
-    const std::optional<Sparkline> line = sparkline_of(figures);
-    if (!line || line->most - line->least <= kLeastSparkRange * line->least) return;
-    section.add({.text = line->bars, .style = Paragraph::Style::kCode});
-    section.add_note(fmt::format("{} of GPU {} over time, between {} and {}.", name, gpu.device_id,
-                                 text_of(line->least), text_of(line->most)));
-  };
-  add(
-      "The clock", [](const GpuSample& sample) { return sample.reading.sm_clock_mhz; },
-      [](double mhz) { return format_count(std::round(mhz)) + " MHz"; });
-  add(
-      "The memory", [](const GpuSample& sample) { return sample.used_bytes; },
-      [](double bytes) { return format_bytes(bytes); });
 }
 
 Picture watched_steps_picture(const StepHistory& history) {
@@ -146,41 +89,6 @@ void add_step_history(const WatchReport& report, bool pictures, Document& docume
         fmt::format("This leaves out {} of other loops, as at start-up.",
                     count_of(static_cast<double>(history.steps_of_other_loops), "step")));
   }
-}
-
-// Of the main process, and of any other GPU whose memory is running out.
-void add_watched_gpus(const WatchReport& report, Document& document) {
-  constexpr size_t kMostGpusShown = 8;
-  std::vector<Paragraph> lines;
-  for (const ProcessHistory& process : report.processes) {
-    for (const GpuHistory& gpu : process.gpus) {
-      if (!gpu.growth && &process != &report.processes[report.main_process]) continue;
-      std::string text = gpu_state_text(gpu.mean, /*has_steps=*/true);
-      if (gpu.peak_used_bytes)
-        text += fmt::format("{}Memory in use peaks at {}.", text.empty() ? "" : " ",
-                            format_bytes(static_cast<double>(*gpu.peak_used_bytes)));
-      if (gpu.growth) {
-        text += fmt::format(" It grows by {} a step, and will run out in about {}.",
-                            format_bytes(gpu.growth->bytes_per_step),
-                            count_of(static_cast<double>(gpu.growth->steps_left), "step"));
-      }
-      const std::string owner =
-          report.processes.size() > 1 ? " of " + process_label(process.status) : "";
-      if (!text.empty())
-        lines.push_back({.text = text,
-                         .tone = gpu.growth ? Tone::kBad : Tone::kPlain,
-                         .label = fmt::format("GPU {}{}:", gpu.device_id, owner)});
-    }
-  }
-  if (lines.empty()) return;
-  std::ranges::stable_partition(lines,
-                                [](const Paragraph& line) { return line.tone == Tone::kBad; });
-  Section& section = document.add_topic("The GPU", "over the whole run");
-  for (size_t at = 0; at < std::min(lines.size(), kMostGpusShown); ++at) section.add(lines[at]);
-  if (const std::vector<GpuHistory>& own = report.processes[report.main_process].gpus; !own.empty())
-    add_gpu_sparklines(own.front(), section);
-  if (lines.size() > kMostGpusShown)
-    section.add_note(fmt::format("--json has {} more.", lines.size() - kMostGpusShown));
 }
 
 void add_explanation(const WatchReport& report, const ExplainedCapture& explained,
