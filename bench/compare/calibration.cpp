@@ -49,6 +49,11 @@ RunSummary resampled_run(const RunSummary& real, size_t length, Dice& dice) {
   RunSummary run = real;
   run.steps = run.steady_steps = std::ssize(steps);
   const bool has_sizes = !real.by_size.sizes.empty();
+  // A figure of the whole run, such as its peak memory, has no steps to draw from.
+  std::erase_if(run.metrics, [&](const auto& entry) {
+    return has_sizes ? !real.by_size.metrics.contains(entry.first)
+                     : entry.second.samples.size() != count;
+  });
   if (has_sizes) run.by_size.sizes = picked(real.by_size.sizes, steps);
   for (auto& [metric, series] : run.metrics)
     series.samples = picked(has_sizes ? real.by_size.metrics.at(metric) : series.samples, steps);
