@@ -8,6 +8,7 @@
 
 #include "contract/job.h"
 #include "guest.h"
+#include "watch/watch.h"
 
 namespace stepscope::collector {
 namespace {
@@ -72,7 +73,8 @@ bool GpuMonitor::read_if_due(Pace pace, int64_t ticks,
   }
   if (pace == Pace::kEachSecond && ticks % (kSecond / kReadingPeriodNs) != 0) return true;
   if (nvml_ == nullptr && !load()) return false;
-  find_gpus_in_use();
+  Watch* const watch = Watch::current();
+  watch != nullptr ? watch->in_driver([this] { find_gpus_in_use(); }) : find_gpus_in_use();
   for (auto& [ordinal, gpu] : gpus_) {
     if (gpu.handle != nullptr) take(read(ordinal, gpu));
   }

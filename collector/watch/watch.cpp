@@ -215,6 +215,12 @@ void Watch::stop() {
   ring_.control().has_ended = 1;
 }
 
+void Watch::in_driver(const std::function<void()>& calls) {
+  threads_.enter(ring::kSharedThread);
+  guarded(calls);
+  threads_.leave(ring::kSharedThread);
+}
+
 void Watch::relax_capture_mode() const {
   CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
   driver_.exchange_capture_mode(&mode);
@@ -227,14 +233,12 @@ void Watch::follow_gpu() {
   relax_capture_mode();
   for (; control.has_ended == 0; std::this_thread::sleep_for(kWatchPollPeriod)) {
     const uint32_t inquiry = control.inquiry;
-    threads_.enter(ring::kSharedThread);
-    guarded([&] {
+    in_driver([&] {
       if (inquiry == control.streams_answered)
         return streams_.poll_if_none_for(2 * Streams::kLaunchersPollPeriodNs, monotonic_ns());
       streams_.poll();
       streams_.find_idle();
     });
-    threads_.leave(ring::kSharedThread);
     control.streams_answered = inquiry;
   }
 }

@@ -40,6 +40,8 @@ class Watch {
   // From a while before that, so that threads' own default streams can be judged.
   void expect_switch(bool is_expected) { expects_switch_ = is_expected; }
 
+  // For a thread of ours, which must stay out of the driver during a switch like the job's own.
+  void in_driver(const std::function<void()>& calls);
   // For each thread of ours that calls the driver, so that it cannot spoil a graph's capture.
   void relax_capture_mode() const;
 
