@@ -31,6 +31,15 @@ Outlook outlook_of(const Replay& replay) {
   return outlook;
 }
 
+std::optional<int64_t> gain_from_free_collectives_ns(const Replay& replay) {
+  const Analysis& analysis = replay.analysis();
+  if (analysis.overview.counts.collective_ns <= 0) return std::nullopt;
+  const auto is_collective = [&](const GpuWork& item) {
+    return analysis.catalog.is_collective(item);
+  };
+  return std::llround(replay.saving_ns(scaling(is_collective, 0)));
+}
+
 // Returns whether it is worth showing.
 bool price(const Replay& replay, Proposal& proposal, Outlook& outlook) {
   const Fix& fix = proposal.fix;
@@ -106,14 +115,6 @@ bool is_shown(const Finding& finding, double saving_ns, double step_ns) {
          finding.id == "memory-growth";
 }
 
-std::optional<int64_t> Outlook::saving_ns_of(std::string_view id) const {
-  std::optional<int64_t> most_ns;
-  for (const auto& [name, ns] : savings) {
-    if (name == id) most_ns = std::max(most_ns.value_or(0), ns);
-  }
-  return most_ns;
-}
-
 void Outlook::fix_first_of(const std::vector<Finding>& findings, int64_t step_ns) {
   if (findings.empty() || !findings[0].saving ||
       static_cast<double>(findings[0].saving->ns) < kLeastSaving * static_cast<double>(step_ns))
@@ -149,13 +150,7 @@ Diagnosis diagnose(const Analysis& analysis) {
     std::vector<Proposal> slight;
     for (Proposal& proposal : proposals)
       (price(replay, proposal, outlook) ? worthwhile : slight).push_back(std::move(proposal));
-    if (analysis.overview.counts.collective_ns > 0) {
-      const auto is_collective = [&](const GpuWork& item) {
-        return analysis.catalog.is_collective(item);
-      };
-      outlook.savings.push_back({std::string(kFreeCollectives),
-                                 std::llround(replay.saving_ns(scaling(is_collective, 0)))});
-    }
+    outlook.free_collectives_ns = gain_from_free_collectives_ns(replay);
     proposals = std::move(worthwhile);
     std::ranges::stable_sort(proposals, std::greater(),
                              [](const Proposal& one) { return rank_of(one.finding); });

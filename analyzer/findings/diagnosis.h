@@ -7,9 +7,6 @@
 namespace stepscope {
 
 // What the replay of a run says besides the savings. Times are per step.
-// Among `Outlook::savings`: what a rank would gain if its collectives took no time.
-inline constexpr std::string_view kFreeCollectives = "free-collectives";
-
 struct Outlook {
   std::optional<int64_t> replayed_ns;
   std::string flaw;  // As in Replay. If there is one, the rest is empty.
@@ -19,10 +16,11 @@ struct Outlook {
   int64_t fixes = 0;
   std::vector<std::string> later;  // The ids of what would be worth fixing only then.
 
-  // Of every rule that fired, shown or not, for pricing a fix to a job of several ranks.
+  // For pricing a fix to a job of several ranks: the saving of every rule that fired, shown or not,
+  // and what this rank would gain if its collectives took no time.
   std::vector<NamedTime> savings;
+  std::optional<int64_t> free_collectives_ns;
 
-  std::optional<int64_t> saving_ns_of(std::string_view id) const;
   // Where no replay can combine them.
   void fix_first_of(const std::vector<Finding>& findings, int64_t step_ns);
   void forget_fixes() {

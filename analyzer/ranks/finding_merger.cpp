@@ -44,8 +44,10 @@ void FindingMerger::add(size_t place, const Report& rank) {
     int64_t idle_ns = rank.overview.gpu.starved_ns();
     for (const Finding& finding : findings)
       idle_ns -= is_about_stalls(finding) ? finding.ns_per_step : 0;
-    unlisted_[place] = {{.savings = rank.outlook.savings},
-                        std::max(static_cast<double>(idle_ns), 0.0)};
+    Unlisted& unlisted = unlisted_[place];
+    unlisted.unexplained_idle_ns = std::max(static_cast<double>(idle_ns), 0.0);
+    for (const auto& [id, ns] : rank.outlook.savings)
+      unlisted.savings_ns[id] = std::max(unlisted.savings_ns[id], ns);
   }
   for (size_t index = 0; index < findings.size(); ++index) {
     const Finding& finding = findings[index];
@@ -62,8 +64,8 @@ void FindingMerger::add(size_t place, const Report& rank) {
 bool FindingMerger::price_for_job(const Sightings& seen, const std::vector<int64_t>& numbers,
                                   const JobPace& pace, Report& job, Finding& finding) const {
   // Collectives are priced once it is known who waits for whom.
-  if (!finding.saving || finding.saving->ns == 0 || is_about_collectives(finding) ||
-      finding.kind.value_or(job.run.kind) != job.run.kind)
+  if (!pace.has_ranks() || !finding.saving || finding.saving->ns == 0 ||
+      is_about_collectives(finding) || finding.kind.value_or(job.run.kind) != job.run.kind)
     return true;
   const std::map<size_t, double>& savings_ns = seen.saving_ns_by_place;
   const auto step_ns = static_cast<double>(job.overview.cycle_ns());
@@ -74,15 +76,15 @@ bool FindingMerger::price_for_job(const Sightings& seen, const std::vector<int64
                               : 0;
   std::map<int64_t, double> by_rank;
   for (const auto& [place, rank] : unlisted_) {
-    const std::optional<int64_t> hidden_ns = rank.outlook.saving_ns_of(finding.id);
+    const auto hidden = rank.savings_ns.find(finding.id);
     by_rank[numbers[place]] =
-        hidden_ns ? static_cast<double>(*hidden_ns)
-                  : std::min(least_ns, is_of_stalls ? rank.unexplained_idle_ns
-                                                    : kShareOfStepThatMatters * step_ns);
+        hidden != rank.savings_ns.end()
+            ? static_cast<double>(hidden->second)
+            : std::min(least_ns,
+                       is_of_stalls ? rank.unexplained_idle_ns : kShareOfStepThatMatters * step_ns);
   }
   for (const auto& [place, ns] : savings_ns) by_rank[numbers[place]] = ns;
   const JobPace::Gain gain = pace.gain_of(by_rank, is_of_stalls);
-  if (!pace.has_ranks()) return true;
   const auto own_ns = static_cast<double>(finding.saving->ns);
   if (std::abs(gain.ns - own_ns) < kReplayTolerance * step_ns) return true;
   finding.saving->scale(gain.ns / own_ns);

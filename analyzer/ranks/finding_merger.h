@@ -30,7 +30,7 @@ class FindingMerger {
   };
   // What a rank may gain though it has no finding for it.
   struct Unlisted {
-    Outlook outlook;  // With only its savings.
+    std::map<std::string, int64_t> savings_ns;  // The largest of each id.
     double unexplained_idle_ns = 0;
   };
   // A rank can have several findings of one id, so the key counts them.

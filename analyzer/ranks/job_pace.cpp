@@ -13,6 +13,7 @@ constexpr double kNoLimit = 1e18;
 
 JobPace::JobPace(const StepGrid& grid, const Report& job,
                  const std::map<int64_t, double>& transfer_shares) {
+  if (!job.ranks.are_several()) return;
   const std::vector<size_t> steps =
       grid.steps() > 0 ? representative_among(job.steps) : std::vector<size_t>();
   // Ranks that no collective keeps in step each go at their own mean pace.

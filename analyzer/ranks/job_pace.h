@@ -17,7 +17,8 @@ class JobPace {
   JobPace(const StepGrid& grid, const Report& job,
           const std::map<int64_t, double>& transfer_shares);
 
-  bool has_ranks() const { return !ranks_.empty(); }  // Damaged ones are left out.
+  // Damaged ones are left out, as is a lone one.
+  bool has_ranks() const { return !ranks_.empty(); }
 
   struct Gain {
     double ns = 0;                    // Per step, like the next.

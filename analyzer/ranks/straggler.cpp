@@ -199,7 +199,7 @@ void add_straggler(const StepGrid& grid, Report& job) {
   explain(job, row, finding.ranks, wait_ns, finding);
   // A rank's host goes on working while its GPU waits, so not all of the wait need be lost.
   const std::optional<int64_t> most_ns = std::ranges::count(finding.ranks, job.ranks.typical) == 0
-                                             ? job.outlook.saving_ns_of(kFreeCollectives)
+                                             ? job.outlook.free_collectives_ns
                                              : std::nullopt;
   price_waiting(job, most_ns ? std::min(stake_ns, static_cast<double>(*most_ns)) : stake_ns,
                 finding);

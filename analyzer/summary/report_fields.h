@@ -248,6 +248,7 @@ void each_field(Is<Outlook> auto& outlook, auto&& visit) {
   visit("fixes", outlook.fixes);
   visit("later", outlook.later);
   visit("savings", outlook.savings);
+  visit("free_collectives_ns", outlook.free_collectives_ns);
 }
 
 void each_field(Is<CollectiveRow> auto& row, auto&& visit) {

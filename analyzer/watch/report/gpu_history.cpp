@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <deque>
 #include <map>
 
 #include "base/quantile.h"
@@ -25,19 +26,16 @@ GpuState mean_state_of(Samples samples, std::optional<double> step_ns) {
   const auto known = [](int64_t figure) {
     return figure >= 0 ? std::optional(figure) : std::nullopt;
   };
-  std::vector<GpuState> states;
-  for (const GpuSample& sample : samples) {
-    const spool::GpuReading& one = sample.reading;
-    states.push_back({known(one.sm_clock_mhz), known(one.memory_clock_mhz), known(one.power_mw),
-                      known(one.temperature_c), std::nullopt, std::max(one.clock_limits, 0)});
-  }
+  std::deque<GpuState> states;
   std::vector<const GpuState*> all;
   std::vector<double> spans_ns;
   double energy_mj = 0;
   double metered_ns = 0;
-  for (size_t at = 0; at < samples.size(); ++at) {
-    all.push_back(&states[at]);
-    const spool::GpuReading& one = samples[at].reading;
+  for (const GpuSample& sample : samples) {
+    const spool::GpuReading& one = sample.reading;
+    states.push_back({known(one.sm_clock_mhz), known(one.memory_clock_mhz), known(one.power_mw),
+                      known(one.temperature_c), std::nullopt, std::max(one.clock_limits, 0)});
+    all.push_back(&states.back());
     spans_ns.push_back(static_cast<double>(one.end_ns - one.start_ns));
     if (one.energy_mj < 0) continue;
     energy_mj += static_cast<double>(one.energy_mj);
