@@ -18,7 +18,7 @@ set_target_properties(device_graph PROPERTIES CUDA_RUNTIME_LIBRARY Static)
 
 # Under their real names, in a folder that a test puts first on the library path.
 add_library(fake_driver SHARED fake/fake_driver.cpp)
-add_library(fake_cupti SHARED fake/fake_cupti.cpp)
+add_library(fake_cupti SHARED fake/fake_activity.cpp fake/fake_cupti.cpp)
 add_library(fake_nvml SHARED fake/fake_nvml.cpp)
 set_target_properties(fake_nvml PROPERTIES OUTPUT_NAME nvidia-ml SOVERSION 1
                       LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/fake_nvml)

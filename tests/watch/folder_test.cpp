@@ -16,6 +16,8 @@ namespace {
 
 using testing::HasSubstr;
 
+constexpr int64_t kSecondNs = 1'000'000'000;
+
 class WatchedFolder : public testing::Test {
  protected:
   void SetUp() override { prepare_watch_folder(folder.path(), -1, false); }
@@ -39,7 +41,6 @@ class WatchedFolder : public testing::Test {
   // 200 s of steps that take 100 ms, and from the 100th second 125 ms. `adjust` gets each second's
   // sample.
   Json report_with_samples(const std::function<void(int second, GpuSample&)>& adjust) const {
-    constexpr int64_t kSecondNs = 1'000'000'000;
     const std::filesystem::path own = save(rank_of(0));
     StepFileWriter steps(own / kStepFileName);
     for (int64_t end_ns = kSecondNs; end_ns < 201 * kSecondNs;) {
@@ -116,7 +117,6 @@ TEST_F(WatchedFolder, BlamesNothingThatCameWellBeforeOrAfterTheChange) {
 }
 
 TEST_F(WatchedFolder, WeighsALongRunByTimeAndSeesALeakThatBeginsLate) {
-  constexpr int64_t kSecondNs = 1'000'000'000;
   constexpr int64_t kHour = 3600;
   for (const int rank : {0, 1}) {
     const std::filesystem::path own = save(rank_of(rank));
@@ -147,7 +147,6 @@ TEST_F(WatchedFolder, WeighsALongRunByTimeAndSeesALeakThatBeginsLate) {
 }
 
 TEST_F(WatchedFolder, MemoryThatRisesAndFallsIsNoLeak) {
-  constexpr int64_t kSecondNs = 1'000'000'000;
   const std::filesystem::path own = save(rank_of(0));
   StepFileWriter steps(own / kStepFileName);
   GpuFileWriter gpus(own / kGpuFileName);
@@ -172,7 +171,6 @@ TEST_F(WatchedFolder, AFewSlowStepsAreNoChange) {
 }
 
 TEST_F(WatchedFolder, KeepsAWeekOfReadingsSmallAndLosesNoEnergy) {
-  constexpr int64_t kSecondNs = 1'000'000'000;
   GpuFileWriter file(folder / kGpuFileName);
   for (int64_t second = 1; second <= 7 * 86'400; ++second)
     file.add({{second * kSecondNs, (second + 1) * kSecondNs, 5}});
