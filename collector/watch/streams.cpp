@@ -125,9 +125,10 @@ bool Streams::add_mark(Marks& marks, Stream& stream, int64_t now_ns) {
   const Use use(*this);
   CUstream handle = stream.handle;
   if (!use || handle == nullptr) return false;
-  Mark& mark = marks.all[marks.next++ % kMarks];
-  auto free = Mark::State::kFree;
-  if (!mark.state.compare_exchange_strong(free, Mark::State::kTaken)) return false;
+  const size_t place = marks.next++ % kMarks;
+  auto free = MarkState::kFree;
+  if (!marks.states[place].compare_exchange_strong(free, MarkState::kTaken)) return false;
+  Mark& mark = marks.all[place];
   CUcontext context = stream.context;
   const InContext within(driver_, context);
   if (mark.event != nullptr && mark.context != context)
@@ -145,7 +146,7 @@ bool Streams::add_mark(Marks& marks, Stream& stream, int64_t now_ns) {
                                .stream = mark.stream});
     stream.marked_until = mark.position + 1;
   }
-  mark.state = is_recorded ? Mark::State::kPending : Mark::State::kFree;
+  marks.states[place] = is_recorded ? MarkState::kPending : MarkState::kFree;
   return is_recorded;
 }
 
@@ -194,9 +195,11 @@ bool Streams::poll(Marks& marks) {
   std::bitset<ring::kStreams> is_behind;
   bool has_reached_any = false;
   const size_t oldest = marks.next;
-  for (size_t age = 0; age < kMarks && exclusions_ == 0; ++age) {
-    Mark& mark = marks.all[(oldest + age) % kMarks];
-    if (mark.state != Mark::State::kPending || is_behind[mark.stream]) continue;
+  for (size_t age = 0; age < kMarks; ++age) {
+    const size_t place = (oldest + age) % kMarks;
+    Mark& mark = marks.all[place];
+    if (marks.states[place] != MarkState::kPending || is_behind[mark.stream]) continue;
+    if (exclusions_ != 0) break;
     const InContext within(driver_, mark.context);
     if (driver_.query_event(mark.event) != CUDA_SUCCESS) {
       is_behind[mark.stream] = true;
@@ -204,7 +207,7 @@ bool Streams::poll(Marks& marks) {
     }
     note_done(streams_[mark.stream], mark.position, ring::Kind::kMarkReached,
               marks.are_timed ? time_reached_ns(mark) : monotonic_ns());
-    mark.state = Mark::State::kFree;
+    marks.states[place] = MarkState::kFree;
     has_reached_any = true;
   }
   return has_reached_any;
@@ -271,8 +274,8 @@ void Streams::forget_contexts() {
   for (Marks* marks : {&plain_marks_, &step_marks_}) {
     for (Mark& mark : marks->all) {
       if (mark.event != nullptr) driver_.destroy_event(std::exchange(mark.event, nullptr));
-      mark.state = Mark::State::kFree;
     }
+    for (std::atomic<MarkState>& state : marks->states) state = MarkState::kFree;
   }
   for (const auto& [context, reference] : references_) driver_.destroy_event(reference.event);
   references_.clear();

@@ -66,10 +66,9 @@ class Streams {
  private:
   static constexpr size_t kMarks = 1024;
 
-  struct Mark {
-    enum class State { kFree, kTaken, kPending };
+  enum class MarkState : uint8_t { kFree, kTaken, kPending };
 
-    std::atomic<State> state = State::kFree;
+  struct Mark {
     CUevent event = nullptr;
     CUcontext context = nullptr;
     uint64_t position = 0;
@@ -85,6 +84,8 @@ class Streams {
     const int64_t burst;
     std::atomic<int64_t> paid_until_ns = 0;
     std::atomic<size_t> next = 0;
+    // Apart from the marks, so that a poll does not sweep the job's data out of the cache.
+    std::array<std::atomic<MarkState>, kMarks> states{};
     std::array<Mark, kMarks> all{};
   };
 
