@@ -13,7 +13,7 @@ namespace stepscope::ring {
 
 inline constexpr std::string_view kSuffix = ".ring";
 inline constexpr std::string_view kFolderMark = "stepscope-watch.txt";  // In the job's folder.
-inline constexpr uint64_t kMagic = 0x32'67'6e'69'72'53'74'53;           // Changes with the layout.
+inline constexpr uint64_t kMagic = 0x33'67'6e'69'72'53'74'53;           // Changes with the layout.
 
 inline constexpr size_t kEvents = 1 << 17;  // Half a second of the fastest launching.
 inline constexpr size_t kThreads = 256;
@@ -73,8 +73,7 @@ enum class CaptureState : uint32_t {
 struct alignas(64) Thread {
   std::atomic<uint32_t> tid;
   std::atomic<int32_t> open_calls;
-  std::atomic<uint32_t> call;    // The latest, as its place in `Control::call_names`.
-  std::atomic<int64_t> call_ns;  // When its latest launch, copy or sync began.
+  std::atomic<uint32_t> call;  // The latest, as its place in `Control::call_names`.
 };
 
 // The name follows, and then padding to a multiple of 8 bytes.
@@ -94,7 +93,6 @@ struct Control {
   std::array<std::array<char, 40>, 96> call_names;
 
   // From the watcher.
-  std::atomic<uint64_t> anchor;           // The kernel or graph before which a step ends.
   std::atomic<uint32_t> capture_wanted;   // Counts up.
   std::atomic<int64_t> capture_until_ns;  // So that a capture ends also if the watcher has died.
   std::atomic<uint32_t> inquiry;          // Counts up, to ask for stacks and the streams' state.
@@ -110,8 +108,11 @@ struct Control {
   std::array<GpuSample, 256> gpu_samples;  // The latest, as a ring.
   std::atomic<uint64_t> gpu_samples_taken;
   std::array<Thread, kThreads> threads;
-  alignas(64) std::atomic<uint64_t> next_position;
   std::atomic<uint64_t> name_bytes;
+
+  // Each launch needs both.
+  alignas(64) std::atomic<uint64_t> next_position;
+  std::atomic<uint64_t> anchor;  // From the watcher: the kernel or graph before which a step ends.
 };
 
 struct File {

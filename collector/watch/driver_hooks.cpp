@@ -41,6 +41,9 @@ constexpr auto kHookedCalls = std::to_array<HookedCall>({
     {"cuGraphInstantiateWithFlags", HookRole::kMakeGraph},
     {"cuGraphInstantiateWithParams", HookRole::kMakeGraph},
     {"cuStreamDestroy", HookRole::kDestroyStream, 0},
+    {"cuCtxSetCurrent", HookRole::kChangeContext},
+    {"cuCtxPushCurrent", HookRole::kChangeContext},
+    {"cuCtxPopCurrent", HookRole::kChangeContext},
     {"cuCtxDestroy", HookRole::kEndContext},
     {"cuGreenCtxDestroy", HookRole::kEndContext},
     {"cuDevicePrimaryCtxReset", HookRole::kEndContext},
@@ -48,7 +51,7 @@ constexpr auto kHookedCalls = std::to_array<HookedCall>({
     {"cuModuleUnload", HookRole::kUnloadKernels},
     {"cuLibraryUnload", HookRole::kUnloadKernels},
     {"cuGetProcAddress", HookRole::kFindFunction},
-    {"cuCtxCreate"},
+    {"cuCtxCreate", HookRole::kMakeContext},
     {"cuDevicePrimaryCtxRetain"},
     {"cuEventCreate"},
     {"cuEventDestroy"},
@@ -87,10 +90,11 @@ std::array<Hook, kMostHooks> hooks;
 std::atomic<size_t> hooks_made = 0;
 std::array<std::atomic<void*>, kMostHooks> hooked_functions;  // Each is set after its hook.
 
-void* stand_in_for(const Hook& hook);
+void* stand_in_for(void* original, const HookedCall& call, bool has_stream_per_thread,
+                   bool names_context);
 
 // cuGetProcAddress(name, &function, version, flags, ...)
-[[gnu::noinline]] int find_function(const Hook& hook, const CallWords& words) {
+[[gnu::noinline, gnu::cold]] int find_function(const Hook& hook, const CallWords& words) {
   const int result = hook.call_driver(words);
   auto** const found = reinterpret_cast<void**>(words[1]);
   if (result != CUDA_SUCCESS || *found == nullptr) return result;
@@ -98,19 +102,26 @@ void* stand_in_for(const Hook& hook);
   const auto* call = std::ranges::find(kHookedCalls, name, &HookedCall::name);
   if (call == kHookedCalls.end()) return result;
   *found =
-      stand_in_for({*found, call, (words[3] & CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM) != 0,
-                    static_cast<int>(words[2]) >= 13000});
+      stand_in_for(*found, *call, (words[3] & CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM) != 0,
+                   static_cast<int>(words[2]) >= 13000);
   return result;
 }
 
 // The host has emptied the nearest caches since its last launch, so the usual path is made one
-// straight piece of code. What is rare is kept out of it by noinline.
+// straight piece of code, with few lines of data. What is rare is kept out of it as cold.
 [[gnu::noinline, gnu::flatten]] int pass_through_watch(const Hook& hook, const CallWords& words) {
-  if (hook.call->role == HookRole::kFindFunction) return find_function(hook, words);
+  if (hook.call.role >= HookRole::kChangeContext) [[unlikely]] {
+    if (hook.call.role == HookRole::kFindFunction) return find_function(hook, words);
+    calling_thread.doubt_context();
+    return hook.call_driver(words);
+  }
   Watch* const watch = Watch::current();
+  if (watch == nullptr) [[unlikely]]
+    return hook.call_driver(words);
   const UnseenCalls within;
-  return watch == nullptr || within.is_nested() ? hook.call_driver(words)
-                                                : watch->make_call(hook, words);
+  if (within.is_nested()) [[unlikely]]
+    return hook.call_driver(words);
+  return watch->make_call(hook, words);
 }
 
 template <size_t>
@@ -138,15 +149,17 @@ using AnyCall = WithWords<std::make_index_sequence<std::tuple_size_v<CallWords>>
 constexpr auto kStandIns = AnyCall::stand_ins(std::make_index_sequence<kMostHooks>());
 
 // Without a lock, which a fork could leave held. Two threads may make a hook each, at no harm.
-void* stand_in_for(const Hook& hook) {
+void* stand_in_for(void* original, const HookedCall& call, bool has_stream_per_thread,
+                   bool names_context) {
   for (size_t at = 0; at < kMostHooks; ++at) {
     void* const stand_in = reinterpret_cast<void*>(kStandIns[at]);
-    if (hook.original == stand_in || hook.original == hooked_functions[at]) return stand_in;
+    if (original == stand_in || original == hooked_functions[at]) return stand_in;
   }
   const size_t at = hooks_made++;
-  if (at >= kMostHooks) return hook.original;
-  hooks[at] = hook;
-  hooked_functions[at] = hook.original;
+  if (at >= kMostHooks) return original;
+  hooks[at] = {original, call, static_cast<uint32_t>(&call - kHookedCalls.data()),
+               has_stream_per_thread, names_context};
+  hooked_functions[at] = original;
   return reinterpret_cast<void*>(kStandIns[at]);
 }
 
@@ -160,7 +173,7 @@ void redirect_driver(void* driver) {
         void* const original = dlsym(driver, name.c_str());
         if (original == nullptr) continue;
         redirects.push_back({names.emplace_back(std::move(name)).c_str(), original,
-                             stand_in_for({original, &call, !streams.empty(), !version.empty()})});
+                             stand_in_for(original, call, !streams.empty(), !version.empty())});
       }
     }
   }

@@ -6,6 +6,8 @@
 #include <string_view>
 #include <utility>
 
+#include "watch/calling_thread.h"
+
 // Sends the driver's launches, copies and syncs through the Watch, however a library finds them: by
 // linking, with dlsym, or with cuGetProcAddress. It costs some nanoseconds a call, and no CUPTI.
 namespace stepscope::collector {
@@ -25,9 +27,12 @@ enum class HookRole : uint8_t {
   kMakeGraph,
   kDestroyGraph,
   kDestroyStream,
+  kMakeContext,
   kEndContext,
   kUnloadKernels,
   kOther,  // Only kept out of the driver while CUPTI attaches or detaches.
+  // These two are never held up.
+  kChangeContext,
   kFindFunction,
 };
 
@@ -42,12 +47,13 @@ std::span<const HookedCall> hooked_calls();
 // Those of every hooked call are integers or pointers, and none has more.
 using CallWords = std::array<uint64_t, 11>;
 
-// One of the driver's variants of a call.
-struct Hook {
+// One of the driver's variants of a call, in one line of the cache.
+struct alignas(64) Hook {
   int call_driver(const CallWords& words) const;
 
   void* original = nullptr;
-  const HookedCall* call = nullptr;
+  HookedCall call;
+  uint32_t call_number = 0;            // Its place in hooked_calls().
   bool has_stream_per_thread = false;  // So the null stream is the thread's own.
   bool names_context = false;          // In its first argument.
 };
@@ -58,15 +64,14 @@ void hook_driver();
 // While one lives, this thread's calls are our own, or made within another, and pass unseen.
 class UnseenCalls {
  public:
-  UnseenCalls() : were_unseen_(std::exchange(are_unseen, true)) {}
-  ~UnseenCalls() { are_unseen = were_unseen_; }
+  UnseenCalls() : were_unseen_(std::exchange(calling_thread.are_calls_unseen, true)) {}
+  ~UnseenCalls() { calling_thread.are_calls_unseen = were_unseen_; }
   UnseenCalls(const UnseenCalls&) = delete;
   UnseenCalls& operator=(const UnseenCalls&) = delete;
 
   bool is_nested() const { return were_unseen_; }
 
  private:
-  static inline thread_local bool are_unseen = false;
   bool were_unseen_;
 };
 

@@ -18,16 +18,15 @@ HostThreads::HostThreads(const RingWriter& ring, SpoolWriter& writer)
 }
 
 uint8_t HostThreads::own_number() {
-  thread_local struct {
-    const HostThreads* among = nullptr;  // After a fork it may be the parent's.
-    uint8_t number = 0;
-  } own;
-  if (own.among != this) own = {this, take_number()};
-  return own.number;
+  if (calling_thread.numbered_among != this) {
+    calling_thread.number = take_number();
+    calling_thread.numbered_among = this;
+  }
+  return calling_thread.number;
 }
 
 // A free place or, failing that, the place of a thread that has ended.
-[[gnu::noinline]] uint8_t HostThreads::take_number() {
+[[gnu::noinline, gnu::cold]] uint8_t HostThreads::take_number() {
   for (const bool reuses : {false, true}) {
     for (size_t number = 0; number < ring::kSharedThread; ++number) {
       std::atomic<uint32_t>& tid = ring_.control().threads[number].tid;
@@ -43,7 +42,7 @@ uint8_t HostThreads::own_number() {
 }
 
 // We count ourselves before we look, and the holder holds before it counts, so one sees the other.
-[[gnu::noinline]] void HostThreads::wait_outside(uint8_t number) {
+[[gnu::noinline, gnu::cold]] void HostThreads::wait_outside(uint8_t number) {
   const int host_errno = errno;
   for (int64_t left_ns = 0; is_held_ != 0 && (left_ns = held_until_ns_ - monotonic_ns()) > 0;) {
     count_calls(number, -1);

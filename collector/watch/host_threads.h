@@ -45,7 +45,8 @@ class HostThreads {
   // only the threads that share a place use one.
   void count_calls(uint8_t number, int32_t change) {
     std::atomic<int32_t>& open_calls = ring_.control().threads[number].open_calls;
-    if (number == ring::kSharedThread) return void(open_calls += change);
+    if (number == ring::kSharedThread) [[unlikely]]
+      return void(open_calls += change);
     open_calls.store(open_calls.load(std::memory_order_relaxed) + change,
                      std::memory_order_release);
     std::atomic_signal_fence(std::memory_order_seq_cst);

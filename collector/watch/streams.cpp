@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "guest.h"
+#include "watch/calling_thread.h"
 
 namespace stepscope::collector {
 
@@ -35,26 +36,31 @@ class Streams::Exclusion {
 };
 
 Streams::Stream* Streams::find(CUstream handle) {
+  uint32_t tid = 0;
+  if (handle == CU_STREAM_PER_THREAD) [[unlikely]]
+    tid = current_thread_id();
+  Stream& latest = streams_[calling_thread.latest_stream];
+  const bool is_latest = latest.handle == handle &&
+                         latest.context == calling_thread.latest_context && latest.tid == tid;
+  return is_latest ? &latest : look_up(handle, tid);
+}
+
+[[gnu::noinline, gnu::cold]] Streams::Stream* Streams::look_up(CUstream handle, uint32_t tid) {
   const bool is_default = handle == CU_STREAM_LEGACY || handle == CU_STREAM_PER_THREAD;
-  const uint32_t tid = handle == CU_STREAM_PER_THREAD ? current_thread_id() : 0;
   CUcontext context = nullptr;
   if (is_default) driver_.current_context(&context);
-  const auto matches = [&](const Stream& stream) {
-    return stream.handle == handle &&
-           (!is_default || (stream.context == context && stream.tid == tid));
-  };
-  thread_local uint8_t latest = 0;
-  if (matches(streams_[latest])) return &streams_[latest];
-  const std::span<Stream> known = used();
-  if (const auto found = std::ranges::find_if(known, matches); found != known.end()) {
-    latest = number_of(&*found);
-    return &*found;
+  for (Stream& stream : used()) {
+    if (stream.handle != handle || (is_default && (stream.context != context || stream.tid != tid)))
+      continue;
+    calling_thread.latest_stream = number_of(&stream);
+    calling_thread.latest_context = stream.context;
+    return &stream;
   }
   if (!is_default) driver_.stream_context(handle, &context);
   return context != nullptr ? add(handle, context, tid) : nullptr;
 }
 
-[[gnu::noinline]] Streams::Stream* Streams::add(CUstream handle, CUcontext context, uint32_t tid) {
+Streams::Stream* Streams::add(CUstream handle, CUcontext context, uint32_t tid) {
   unsigned flags = 0;
   driver_.stream_flags(handle, &flags);
   const std::lock_guard guard(adding_);
@@ -86,9 +92,9 @@ void Streams::remove(Stream& stream) {
   stream.handle = nullptr;
 }
 
-bool Streams::is_being_captured(CUstream handle) const {
+[[gnu::noinline, gnu::cold]] bool Streams::driver_captures(CUstream handle) const {
   CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
-  if (has_capture() && handle != CU_STREAM_LEGACY) driver_.capture_status(handle, &status);
+  if (handle != CU_STREAM_LEGACY) driver_.capture_status(handle, &status);
   return status != CU_STREAM_CAPTURE_STATUS_NONE;
 }
 
@@ -150,7 +156,8 @@ bool Streams::add_mark(Marks& marks, Stream& stream, int64_t now_ns) {
   return is_recorded;
 }
 
-[[gnu::noinline]] void Streams::mark(Stream& stream, int64_t now_ns, bool is_urgent) {
+[[gnu::noinline, gnu::cold]] void Streams::mark(Stream& stream, int64_t now_ns, bool is_urgent) {
+  calling_thread.doubt_context();  // In case a library changes it by a call that we do not see.
   poll_if_none_for(kLaunchersPollPeriodNs, now_ns);
   if (std::max(stream.marked_until.load(), stream.done_until.load()) >= stream.work_until) return;
   stream.marked_at_ns = now_ns;
@@ -158,7 +165,7 @@ bool Streams::add_mark(Marks& marks, Stream& stream, int64_t now_ns) {
 }
 
 // An event in the legacy stream makes every blocking stream wait for all the others.
-[[gnu::noinline]] void Streams::mark_step(int64_t now_ns) {
+[[gnu::noinline, gnu::cold]] void Streams::mark_step(int64_t now_ns) {
   bool is_complete = true;
   for (Stream& stream : used()) {
     CUstream handle = stream.handle;
@@ -185,7 +192,7 @@ int64_t Streams::time_reached_ns(Mark& mark) {
   if (reference.event != nullptr &&
       driver_.elapsed_ms(&elapsed_ms, reference.event, mark.event) == CUDA_SUCCESS) {
     const auto elapsed_ns = static_cast<int64_t>(double{elapsed_ms} * kMillisecond);
-    reached_ns = std::clamp(reference.reached_ns + elapsed_ns, mark.recorded_ns, monotonic_ns());
+    reached_ns = std::max(reached_ns, std::min(reference.reached_ns + elapsed_ns, monotonic_ns()));
   }
   std::swap(reference.event, mark.event);
   return reference.reached_ns = reached_ns;
@@ -200,6 +207,11 @@ bool Streams::poll(Marks& marks) {
     Mark& mark = marks.all[place];
     if (marks.states[place] != MarkState::kPending || is_behind[mark.stream]) continue;
     if (exclusions_ != 0) break;
+    // A sync has told us already, and a query takes microseconds.
+    if (!marks.are_timed && streams_[mark.stream].done_until > mark.position) {
+      marks.states[place] = MarkState::kFree;
+      continue;
+    }
     const InContext within(driver_, mark.context);
     if (driver_.query_event(mark.event) != CUDA_SUCCESS) {
       is_behind[mark.stream] = true;

@@ -14,9 +14,9 @@ namespace stepscope::collector {
 // program's work now and then. For any thread. A launch never waits for another thread here.
 class Streams {
  public:
-  static constexpr int64_t kLaunchersPollPeriodNs = 10'000'000;
+  static constexpr int64_t kLaunchersPollPeriodNs = 50'000'000;
 
-  struct Stream {
+  struct alignas(64) Stream {
     std::atomic<CUstream> handle = nullptr;  // Null while the place is free.
     std::atomic<CUcontext> context = nullptr;
     std::atomic<uint32_t> tid = 0;  // Of a thread's own default stream.
@@ -36,7 +36,7 @@ class Streams {
   uint8_t number_of(const Stream* stream) const {
     return stream != nullptr ? static_cast<uint8_t>(stream - streams_.data()) : ring::kNoStream;
   }
-  bool is_being_captured(CUstream handle) const;
+  bool is_being_captured(CUstream handle) const { return has_capture() && driver_captures(handle); }
   bool has_capture() const { return captures_ > 0; }
 
   void note_work(Stream& stream, uint64_t position);
@@ -98,6 +98,8 @@ class Streams {
   class Use;
   class Exclusion;
 
+  bool driver_captures(CUstream handle) const;
+  Stream* look_up(CUstream handle, uint32_t tid);
   Stream* add(CUstream handle, CUcontext context, uint32_t tid);
   void remove(Stream& stream);
   std::span<Stream> used() { return {streams_.data(), streams_used_.load()}; }
@@ -107,15 +109,15 @@ class Streams {
 
   const DriverApi& driver_;
   const RingWriter& ring_;
-  std::mutex adding_;
+  std::atomic<int> captures_ = 0;
+  std::atomic<bool> legacy_mark_would_order_ = false;
   std::array<Stream, ring::kStreams> streams_;
   std::atomic<size_t> streams_used_ = 0;
   std::atomic<bool> has_unknown_streams_ = false;
-  std::atomic<bool> legacy_mark_would_order_ = false;
+  std::mutex adding_;
 
   std::atomic<int> users_ = 0;
   std::atomic<int> exclusions_ = 0;
-  std::atomic<int> captures_ = 0;
 
   // A mark costs about a microsecond, so each kind takes a thousandth or two of the time at most.
   Marks plain_marks_{false, 1'000'000, 256};

@@ -19,10 +19,10 @@ constexpr int64_t kLongestActionNs = 3 * kSecond;
 
 CUstream stream_of(const Hook& hook, const CallWords& words) {
   CUstream stream = nullptr;
-  if (hook.call->role == HookRole::kLaunchWithConfig) {
+  if (hook.call.role == HookRole::kLaunchWithConfig) {
     if (words[0] != 0) stream = reinterpret_cast<const CUlaunchConfig*>(words[0])->hStream;
-  } else if (hook.call->stream_place >= 0) {
-    stream = reinterpret_cast<CUstream>(words[hook.call->stream_place]);
+  } else if (hook.call.stream_place >= 0) {
+    stream = reinterpret_cast<CUstream>(words[hook.call.stream_place]);
   }
   if (stream != nullptr) return stream;
   return hook.has_stream_per_thread ? CU_STREAM_PER_THREAD : CU_STREAM_LEGACY;
@@ -74,20 +74,17 @@ void Watch::set_listening(bool listens) {
 }
 
 int Watch::make_call(const Hook& hook, const CallWords& words) {
-  const HookRole role = hook.call->role;
+  const HookRole role = hook.call.role;
   const uint8_t number = threads_.own_number();
-  ring::Thread& thread = ring_.control().threads[number];
-  thread.call.store(static_cast<uint32_t>(hook.call - hooked_calls().data()),
-                    std::memory_order_relaxed);
+  ring_.control().threads[number].call.store(hook.call_number, std::memory_order_relaxed);
   threads_.enter(number);
   int result = 0;
-  if (role <= HookRole::kSyncContext) {
-    const ring::Event event{.time_ns = monotonic_ns(), .thread = number};
-    thread.call_ns.store(event.time_ns, std::memory_order_relaxed);
+  if (role <= HookRole::kSyncContext) [[likely]] {
+    const ring::Event event{.time_ns = calling_thread.clock.now_ns(), .thread = number};
     result =
         role <= HookRole::kOtherCopy ? submit(hook, words, event) : synchronize(hook, words, event);
   } else {
-    result = manage(hook, words);
+    result = role == HookRole::kOther ? hook.call_driver(words) : manage(hook, words);
   }
   threads_.leave(number);
   return result;
@@ -96,15 +93,16 @@ int Watch::make_call(const Hook& hook, const CallWords& words) {
 // A kernel that is new or a collective is the likeliest to hang, so it gets a mark on each side.
 int Watch::submit(const Hook& hook, const CallWords& words, ring::Event event) {
   CUstream handle = stream_of(hook, words);
-  if (streams_.is_being_captured(handle)) return hook.call_driver(words);
-  // By now the driver has set its exit handlers, so ours runs before them.
-  if (!has_work_ && !has_work_.exchange(true)) std::atexit(stop_current_watch);
-  describe_work(hook.call->role, words, event);
+  if (streams_.is_being_captured(handle)) [[unlikely]]
+    return hook.call_driver(words);
+  if (!has_work_) note_first_work();
+  describe_work(hook.call.role, words, event);
   KernelSight sight;
   if (event.kind == ring::Kind::kKernel) sight = look_at_kernel(event.subject);
   if (sight.is_collective) event.kind = ring::Kind::kCollective;
   // One that we did not see being made counts for good.
-  if (event.kind == ring::Kind::kGraph && graphs_alive_ <= 0) graphs_alive_ = INT32_MAX;
+  if (event.kind == ring::Kind::kGraph && graphs_alive_ <= 0) [[unlikely]]
+    graphs_alive_ = INT32_MAX;
   const bool stands_out = sight.is_new || sight.is_collective || event.kind == ring::Kind::kGraph;
 
   if (event.subject != 0 && event.subject == ring_.control().anchor)
@@ -125,9 +123,14 @@ int Watch::submit(const Hook& hook, const CallWords& words, ring::Event event) {
   return result;
 }
 
-[[gnu::noinline]] int Watch::synchronize(const Hook& hook, const CallWords& words,
-                                         ring::Event event) {
-  const HookRole role = hook.call->role;
+// By now the driver has set its exit handlers, so ours runs before them.
+[[gnu::noinline, gnu::cold]] void Watch::note_first_work() {
+  if (!has_work_.exchange(true)) std::atexit(stop_current_watch);
+}
+
+[[gnu::noinline, gnu::cold]] int Watch::synchronize(const Hook& hook, const CallWords& words,
+                                                    ring::Event event) {
+  const HookRole role = hook.call.role;
   Streams::Stream* const stream =
       role == HookRole::kSyncStream ? streams_.find(stream_of(hook, words)) : nullptr;
   // Another thread's launch may be in the ring and not yet in the stream, and is then left out.
@@ -146,15 +149,16 @@ int Watch::submit(const Hook& hook, const CallWords& words, ring::Event event) {
   return result;
 }
 
-[[gnu::noinline]] int Watch::manage(const Hook& hook, const CallWords& words) {
+[[gnu::noinline, gnu::cold]] int Watch::manage(const Hook& hook, const CallWords& words) {
   using enum HookRole;
-  const HookRole role = hook.call->role;
+  const HookRole role = hook.call.role;
   const bool was_captured =
       role == kEndCapture && streams_.is_being_captured(stream_of(hook, words));
-  if (role == kMakeGraph && makes_device_graph(hook.call->name, words[2]))
+  if (role == kMakeGraph && makes_device_graph(hook.call.name, words[2]))
     note_missed_device_graphs(writer_);
   if (role == kBeginCapture) streams_.begin_capture();
   if (role == kDestroyStream) streams_.forget_stream(reinterpret_cast<CUstream>(words[0]));
+  if (role == kMakeContext || role == kEndContext) calling_thread.doubt_context();
   if (role == kEndContext) streams_.forget_contexts();
   if (role == kEndContext || role == kUnloadKernels) {
     for (std::atomic<uint64_t>& known : known_kernels_) known.store(0, std::memory_order_relaxed);
@@ -177,7 +181,8 @@ Watch::KernelSight Watch::look_at_kernel(uint64_t handle) {
   for (size_t probe = 0; probe < kMostProbes; ++probe) {
     place = &known_kernels_[(first + probe) % known_kernels_.size()];
     const uint64_t known = place->load(std::memory_order_relaxed);
-    if ((known | 1) == (key | 1)) return {.is_collective = (known & 1) != 0};
+    if ((known | 1) == (key | 1)) [[likely]]
+      return {.is_collective = (known & 1) != 0};
     if (known == 0) break;
   }
   const bool is_collective = learn_kernel(handle);
@@ -185,7 +190,7 @@ Watch::KernelSight Watch::look_at_kernel(uint64_t handle) {
   return {true, is_collective};
 }
 
-[[gnu::noinline]] bool Watch::learn_kernel(uint64_t handle) {
+[[gnu::noinline, gnu::cold]] bool Watch::learn_kernel(uint64_t handle) {
   const char* text = nullptr;
   if (driver_.function_name(&text, handle) != CUDA_SUCCESS &&
       driver_.kernel_name(&text, handle) != CUDA_SUCCESS)

@@ -54,6 +54,7 @@ class Watch {
   Watch(const std::string& folder, const spool::Process& process, SpoolWriter& writer);
 
   int submit(const Hook& hook, const CallWords& words, ring::Event event);
+  void note_first_work();
   int synchronize(const Hook& hook, const CallWords& words, ring::Event event);
   int manage(const Hook& hook, const CallWords& words);
   KernelSight look_at_kernel(uint64_t handle);
@@ -65,12 +66,13 @@ class Watch {
 
   SpoolWriter& writer_;
   const DriverApi driver_;
-  const RingWriter ring_;
+  // A launch reads from here to the first members of the threads.
+  alignas(64) const RingWriter ring_;
+  std::atomic<bool> has_work_ = false;
   HostThreads threads_;
   Streams streams_{driver_, ring_};
   // A hash table of handles, each with its lowest bit set for a collective.
   std::array<std::atomic<uint64_t>, 1 << 14> known_kernels_{};
-  std::atomic<bool> has_work_ = false;
   std::atomic<bool> has_seen_graphs_ = false;
   std::atomic<bool> expects_switch_ = false;
   std::atomic<int64_t> graphs_alive_ = 0;

@@ -220,6 +220,26 @@ launch()
                           testing::EndsWith("job.py:9 in <module>")));
 }
 
+TEST_F(Watch, TellsTheDefaultStreamsOfTwoContextsApart) {
+  write_file(folder / "job.py", R"(import ctypes, os, time
+cuda = ctypes.CDLL("libcuda.so.1")
+cuda.cuInit(0)
+for _ in range(20):
+    for context, kernel in ((64, b"first"), (128, b"second")):
+        cuda.cuCtxSetCurrent(ctypes.c_void_p(context))
+        for _ in range(3): cuda.cuLaunchKernel(kernel, 1, 1, 1, 1, 1, 1, 0, None, None, None)
+while not os.access("stop", os.F_OK): time.sleep(0.01)
+)");
+  if (!find_on_path("python3")) GTEST_SKIP() << "no Python";
+  script(
+      R"($STEPSCOPE watch -o job --only-on-request --hang-after 0.2 -- timeout 60 python3 job.py &
+            job=$!; await '"open"'; finish)");
+  const Json streams = process()["hangs"].back()["streams"];
+  ASSERT_EQ(streams.size(), 2);
+  EXPECT_EQ(streams[0]["last_work"], "first");
+  EXPECT_EQ(streams[1]["last_work"], "second");
+}
+
 TEST_F(Watch, WorksUnderBarePreloadWithForkedAndSpawnedWorkers) {
   script(fmt::format(R"(STEPSCOPE_WATCH=job LD_PRELOAD=$COLLECTOR sh -c '
                           $SCENARIO find-next:_exit fork start repeat:5 {0} end end

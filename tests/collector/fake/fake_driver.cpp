@@ -225,7 +225,10 @@ CUresult cuDevicePrimaryCtxRetain(CUcontext*, CUdevice) {
   });
 }
 
-CUresult cuCtxSetCurrent(CUcontext) {
+static thread_local CUcontext other_context = nullptr;
+
+CUresult cuCtxSetCurrent(CUcontext context) {
+  other_context = context;
   return traced_call(CALL(cuCtxSetCurrent));
 }
 
@@ -268,7 +271,7 @@ CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, u
 }
 
 CUresult cuCtxGetCurrent(CUcontext* context) {
-  *context = reinterpret_cast<CUcontext>(&fake::gpu());
+  *context = other_context != nullptr ? other_context : reinterpret_cast<CUcontext>(&fake::gpu());
   return CUDA_SUCCESS;
 }
 
