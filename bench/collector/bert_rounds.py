@@ -1,7 +1,8 @@
 """Trains BERT-large in PyTorch. For each line on stdin it runs one round of steps, and prints the
 nanoseconds a step. A line is BATCH SEQUENCE STEPS and then "keep" or "release", which says what
 becomes of the activations' memory. Under `stepscope watch`, a last word "deaf" or "listening"
-switches the hooks off or on."""
+switches the hooks off or on. If STEPS is "sliced", it runs one step, but stops after each layer
+to print that slice's time, and waits for an empty line."""
 
 import argparse
 import contextlib
@@ -10,6 +11,7 @@ import os
 import sys
 import time
 from pathlib import Path
+from typing import Any
 
 import torch
 from torch.profiler import ProfilerActivity, profile
@@ -39,6 +41,27 @@ class Training:
             self.optimizer.step()
             self.optimizer.zero_grad()
             loss.item()
+
+    def step_in_slices(self) -> None:
+        start_ns = 0
+
+        def end_slice(_: object = None) -> None:
+            nonlocal start_ns
+            print("round_ns", time.perf_counter_ns() - start_ns, flush=True)
+            sys.stdin.readline()
+            start_ns = time.perf_counter_ns()
+
+        def after_forward(_layer: object, _inputs: object, output: Any) -> None:
+            (output[0] if isinstance(output, tuple) else output).register_hook(end_slice)
+            end_slice()
+
+        hooks = [one.register_forward_hook(after_forward) for one in self.model.bert.encoder.layer]
+        start_ns = time.perf_counter_ns()
+        self.step()
+        last_ns = time.perf_counter_ns() - start_ns
+        for hook in hooks:
+            hook.remove()
+        print("round_ns", last_ns, flush=True)
 
 
 def keep_to_one_core() -> None:
@@ -70,12 +93,18 @@ def main() -> None:
             if line.startswith("q"):
                 stack.pop_all()  # Nobody will read the profile, and working it out is slow.
                 break
-            batch, sequence, steps = map(int, line.split()[:3])
+            batch, sequence = map(int, line.split()[:2])
             if line.split()[-1] in ("deaf", "listening"):
                 ctypes.CDLL(None).stepscope_set_listening(line.split()[-1] == "listening")
-            if time.perf_counter_ns() > warm_until_ns or training.tokens.shape != (batch, sequence):
+            is_sliced = line.split()[2] == "sliced"
+            is_cold = time.perf_counter_ns() > warm_until_ns and not is_sliced
+            if is_cold or training.tokens.shape != (batch, sequence):
                 training.tokens = torch.randint(30522, (batch, sequence))
                 training.step()  # The other processes have emptied our caches.
+            if is_sliced:
+                training.step_in_slices()
+                continue
+            steps = int(line.split()[2])
             start_ns = time.perf_counter_ns()
             for _ in range(steps):
                 training.step()
