@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "analysis/origin/stack_tree.h"
+#include "base/error.h"
 #include "base/files.h"
 #include "base/units.h"
 #include "cli/command.h"
@@ -9,6 +10,7 @@
 #include "cli/output_guard.h"
 #include "cli/run_input.h"
 #include "present/perfetto/export_trace.h"
+#include "present/perfetto/export_watch.h"
 
 namespace stepscope {
 namespace {
@@ -23,7 +25,7 @@ class ExportCommand : public Command {
         .arguments =
             {{.names = "RUN",
               .target = &input_,
-              .help = "A recording or another tool's trace",
+              .help = "A recording, another tool's trace, or the folder of a watched job",
               .required = true},
              {"-o,--output", &output_,
               "The JSON file; a name ending in .gz compresses it, and .parquet writes a table",
@@ -44,7 +46,14 @@ class ExportCommand : public Command {
     const auto slice = slice_.empty() ? std::nullopt : std::optional(parse_step_slice(slice_));
     const StepOptions step_options = step_arguments_.options();
     const bool folds = folded_ || output_.ends_with(".folded");
-    if (!folds && output_.ends_with(".parquet")) {
+    const bool is_table = !folds && output_.ends_with(".parquet");
+    if (is_watch_folder(input_)) {
+      if (folds || is_table || slice) {
+        throw Error(input_, "is a watched job; stacks, tables and --step need one of its captures");
+      }
+      return write_watched_job();
+    }
+    if (is_table) {
       guard_output({input_}, output_, OutputKind::kParquet, force_);
       become_python({"parquet", input_, output_, step_options.ignore_markers ? "infer" : "auto",
                      step_options.marker_pattern, slice_});
@@ -58,13 +67,26 @@ class ExportCommand : public Command {
     const int64_t kernels =
         export_trace(trace, steps, selection, output_, ProgressBar().callback());
     print_quality_notes(input_, trace.quality.notes());
-    print_diagnostic(fmt::format("wrote {}: {}, {}; open it at https://ui.perfetto.dev", output_,
-                                 count_of(kernels, "kernel"),
-                                 format_bytes(std::filesystem::file_size(output_))));
+    announce_export(count_of(kernels, "kernel"));
     return kExitDone;
   }
 
  private:
+  int write_watched_job() const {
+    guard_output({input_}, output_, OutputKind::kExport, force_);
+    const WatchReport report = read_watched_job(input_);
+    if (report.processes.empty()) throw Error(input_, "holds no process that gave the GPU work");
+    export_watch(report, output_);
+    print_quality_notes(input_, report.quality.notes());
+    announce_export(count_of(static_cast<double>(report.processes.size()), "process", "processes"));
+    return kExitDone;
+  }
+
+  void announce_export(const std::string& content) const {
+    print_diagnostic(fmt::format("wrote {}: {}, {}; open it at https://ui.perfetto.dev", output_,
+                                 content, format_bytes(std::filesystem::file_size(output_))));
+  }
+
   int write_stacks(const Trace& trace, const Selection& selection) const {
     std::vector<Index> work;
     for (Index index = 0; index < trace.work.size(); ++index) {

@@ -55,6 +55,11 @@ Json step_change_json(const StepTimeChange& change) {
           {"after_ns", whole_ns(change.after_ns)}};
 }
 
+Json watched_stall_json(const WatchedStall& stall) {
+  return {
+      {"step", stall.step}, {"unix_ns", stall.start_unix_ns}, {"lost_ns", whole_ns(stall.lost_ns)}};
+}
+
 Json stretch_json(const StepStretchTimes& stretch) {
   return {{"first_step", stretch.first_step},     {"steps", stretch.steps},
           {"end_unix_ns", stretch.end_unix_ns},   {"cycle_ns", whole_ns(stretch.mean_ns)},
@@ -94,6 +99,7 @@ Json watched_process_json(const ProcessHistory& process) {
           {"steps", status.steps},
           {"launches", status.launches},
           {"stalls", status.stalls},
+          {"longest_stalls", array_of(process.steps.longest_stalls, watched_stall_json)},
           {"cycle_ns", whole_ns(process.steps.mean_ns)},
           {"median_ns", whole_ns(process.steps.median_ns)},
           {"stays_attached", nonempty_or_null(status.why_attached)},

@@ -170,7 +170,7 @@ std::string WatchReport::cause_of_change(size_t change) const {
   return cause;
 }
 
-WatchReport report_watch(const std::filesystem::path& folder, const Progress& progress) {
+WatchReport read_watched_job(const std::filesystem::path& folder) {
   WatchReport whole;
   std::vector<ProcessStatus> statuses;
   for (ProcessFolder& process : list_process_folders(folder)) {
@@ -186,7 +186,12 @@ WatchReport report_watch(const std::filesystem::path& folder, const Progress& pr
   whole.late_ranks = find_late_ranks(statuses);
   whole.main_process =
       std::ranges::max_element(statuses, {}, &ProcessStatus::launches) - statuses.begin();
-  explain_slowdowns(whole, progress);
+  return whole;
+}
+
+WatchReport report_watch(const std::filesystem::path& folder, const Progress& progress) {
+  WatchReport whole = read_watched_job(folder);
+  if (!whole.processes.empty()) explain_slowdowns(whole, progress);
   return whole;
 }
 

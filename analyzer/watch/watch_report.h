@@ -47,6 +47,8 @@ struct WatchReport {
 
 // Of the folder of `stepscope watch`, also while the job runs. It writes nothing. Throws Error.
 WatchReport report_watch(const std::filesystem::path& folder, const Progress& progress = {});
+// The same, but it opens no capture, and so explains none.
+WatchReport read_watched_job(const std::filesystem::path& folder);
 
 // docs/watch.md lists the fields.
 Json watch_json(const WatchReport& report);

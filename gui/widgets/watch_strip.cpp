@@ -8,12 +8,24 @@
 #include "present/pages/watch_page.h"
 #include "watch/watch_report.h"
 #include "widgets/theme.h"
+#include "widgets/timeline/counter_painter.h"
 
 namespace stepscope::gui {
 namespace {
 
 constexpr int kWatchStripHeight = 150;
-constexpr QMargins kAroundPlot{70, 26, 16, 22};
+constexpr int kGpuLaneHeight = 20;
+constexpr QMargins kAroundPlot{190, 26, 16, 22};
+// The lanes share the plot's axis, so their "time" counts parts of a step.
+constexpr double kTicksInAStep = 1000;
+
+double step_at(std::span<const StepStretchTimes> stretches, int64_t unix_ns) {
+  const auto within = std::ranges::lower_bound(stretches.first(stretches.size() - 1), unix_ns, {},
+                                               &StepStretchTimes::end_unix_ns);
+  const double steps_left = static_cast<double>(within->end_unix_ns - unix_ns) / within->mean_ns;
+  const auto steps = static_cast<double>(within->steps);
+  return static_cast<double>(within->first_step) + steps - std::clamp(steps_left, 0.0, steps);
+}
 
 QString headline_of(const WatchReport& report) {
   std::string text = watched_steps_text(report.processes[report.main_process]);
@@ -31,7 +43,6 @@ QString headline_of(const WatchReport& report) {
 
 WatchStrip::WatchStrip(Workspace& workspace) : workspace_(workspace) {
   setObjectName("watch strip");
-  setFixedHeight(kWatchStripHeight);
   hide();
   connect(&workspace, &Workspace::watched_job_changed, this, &WatchStrip::show_job);
 }
@@ -51,12 +62,26 @@ void WatchStrip::show_job() {
   for (const StepStretchTimes& stretch : stretches) {
     if (stretch.is_steady) top_ns_ = std::max(top_ns_, 1.25 * stretch.mean_ns);
   }
+  lanes_.clear();
+  if (!process().gpus.empty()) {
+    for (CounterSeries& series : counter_series_of(process().gpus.front())) {
+      for (CounterSeries::Point& point : series.points)
+        point.time_ns = std::llround(kTicksInAStep * step_at(stretches, point.time_ns));
+      lanes_.push_back({qt_text(series.name), LevelIndex(std::move(series))});
+    }
+  }
+  setFixedHeight(kWatchStripHeight + kGpuLaneHeight * static_cast<int>(lanes_.size()));
   setAccessibleName(headline_of(*workspace_.watched_job()));
   update();
 }
 
 QRectF WatchStrip::plot() const {
-  return rect().marginsRemoved(kAroundPlot);
+  return QRect(0, 0, width(), kWatchStripHeight).marginsRemoved(kAroundPlot);
+}
+
+QRect WatchStrip::lane_box(size_t lane) const {
+  return {kAroundPlot.left(), kWatchStripHeight + kGpuLaneHeight * static_cast<int>(lane),
+          plot().toRect().width(), kGpuLaneHeight - 3};
 }
 
 QPointF WatchStrip::point_of(double step, double cycle_ns) const {
@@ -76,15 +101,32 @@ void WatchStrip::paintEvent(QPaintEvent* /*event*/) {
     painter.setPen(theme.grid);
     painter.drawLine(point_of(first_step_, ns), point_of(end_step_, ns));
     painter.setPen(theme.faint_text);
-    painter.drawText(QPointF(8, point_of(0, ns).y() + 5), qt_text(format_duration(ns)));
+    painter.drawText(QRectF(0, point_of(0, ns).y() - 10, plot().left() - 8, 20),
+                     Qt::AlignRight | Qt::AlignVCenter, qt_text(format_duration(ns)));
   }
   const QRectF below(plot().bottomLeft(), QSizeF(plot().width(), kAroundPlot.bottom()));
   painter.drawText(below, Qt::AlignLeft | Qt::AlignVCenter,
                    qt_text("step " + format_count(first_step_)));
   painter.drawText(below, Qt::AlignRight | Qt::AlignVCenter, qt_text(format_count(end_step_)));
+  paint_gpu_lanes(painter);
   painter.setRenderHint(QPainter::Antialiasing);
   paint_events(painter);
   paint_steps(painter);
+}
+
+void WatchStrip::paint_gpu_lanes(QPainter& painter) const {
+  const Theme& theme = theme_of(palette());
+  const TimeScale scale({kTicksInAStep * first_step_, kTicksInAStep * end_step_}, 0, plot().left(),
+                        plot().width());
+  for (size_t at = 0; at < lanes_.size(); ++at) {
+    const QRect box = lane_box(at);
+    painter.setClipRect(box);
+    const QString peak = paint_levels(painter, theme, scale, box, lanes_[at].levels);
+    painter.setClipping(false);
+    const QRect label(8, box.top(), box.left() - 16, box.height());
+    painter.drawText(label, Qt::AlignLeft | Qt::AlignVCenter, lanes_[at].title);
+    painter.drawText(label, Qt::AlignRight | Qt::AlignVCenter, peak);
+  }
 }
 
 void WatchStrip::paint_steps(QPainter& painter) const {

@@ -2,6 +2,7 @@
 
 #include "gui/viewer_fixture.h"
 #include "store/recording.h"
+#include "watch/folder/gpu_file.h"
 #include "watch/watch_report.h"
 #include "widgets/theme.h"
 
@@ -40,6 +41,34 @@ TEST_F(Viewer, PlotsAWatchedJobAndOpensItsCaptures) {
   EXPECT_TRUE(strip.isVisible());
   open({own / "slow.db"});
   EXPECT_FALSE(strip.isVisible());
+}
+
+TEST_F(Viewer, DrawsTheGpuOfAWatchedJobUnderItsSteps) {
+  constexpr int64_t kSecondNs = 1'000'000'000;
+  const std::filesystem::path own = folder / "job/one";
+  prepare_watch_folder(own.parent_path(), -1, false);
+  std::filesystem::create_directory(own);
+  write_status(own / kStatusFileName, {.state = "exited", .steps = 200});
+  // The clock halves after half of the steps, which is a third of the time.
+  StepFileWriter steps(own / kStepFileName);
+  for (int64_t step = 0, end_ns = kSecondNs; step < 200; ++step) {
+    const int64_t step_ns = step < 100 ? kSecondNs : 2 * kSecondNs;
+    steps.add({end_ns += step_ns, step_ns});
+  }
+  steps.flush();
+  GpuFileWriter gpus(own / kGpuFileName);
+  for (int64_t second = 1; second <= 300; ++second)
+    gpus.add({{second * kSecondNs, (second + 1) * kSecondNs, 0, 0, second <= 100 ? 2000 : 1000}});
+  gpus.flush();
+
+  open({own.parent_path()});
+  auto& strip = part<WatchStrip>("watch strip");
+  const auto fills_clock_lane = [&](double step) {
+    const QPoint near_top(strip.point_of(step, 0).toPoint().x(), strip.lane_box(0).top() + 3);
+    return colour_at(strip, near_top) != theme_of(strip.palette()).canvas;
+  };
+  EXPECT_TRUE(fills_clock_lane(95));
+  EXPECT_FALSE(fills_clock_lane(105));
 }
 
 }  // namespace

@@ -162,6 +162,51 @@ TEST_F(WatchedFolder, MemoryThatRisesAndFallsIsNoLeak) {
       nullptr);
 }
 
+TEST_F(WatchedFolder, ExportsStepTimeAndTheGpuAsCounters) {
+  report_with_samples([](int second, GpuSample& sample) {
+    if (second >= 100) sample.reading.sm_clock_mhz = 1600;
+    if (second >= 150) sample.used_bytes *= 2;
+  });
+  ProcessStatus status = rank_of(
+      0, {{.since_unix_ns = 201 * kSecondNs, .until_unix_ns = 231 * kSecondNs, .outcome = "open"}});
+  status.start_unix_ns = kSecondNs;
+  save(status);
+  const TemporaryFolder outputs;
+  for (int again = 0; again < 2; ++again)
+    ASSERT_EQ(run_stepscope({"export", folder.path(), "-o", outputs / "job.json"}).status, 0);
+  const Json exported = Json::parse(first_bytes_of(outputs / "job.json", 1 << 20));
+  EXPECT_EQ(exported["baseTimeNanoseconds"], kSecondNs);
+  std::map<std::string, Json> seconds_and_values;
+  for (const Json& event : exported["traceEvents"]) {
+    if (event["ph"] == "M") continue;
+    seconds_and_values[event["name"]].push_back(event["ts"].get<double>() / 1e6);
+    seconds_and_values[event["name"]].push_back(event.value("dur", event["args"].front()));
+  }
+  EXPECT_EQ(seconds_and_values["Step time"], Json({0, 100, 100, 125}));
+  EXPECT_EQ(seconds_and_values["GPU 0: SM clock"], Json({0, 2000, 100, 1600}));
+  EXPECT_EQ(seconds_and_values["GPU 0: Memory in use"], Json({0, 1e9, 150, 2e9}));
+  EXPECT_EQ(seconds_and_values["100 ms to 125 ms"], Json({100, 1000}));
+  EXPECT_EQ(seconds_and_values["hang"], Json({200, 30e6}));
+  expect_refusal(run_stepscope({"export", folder.path(), "-o", outputs / "job.parquet"}),
+                 {"one of its captures"});
+}
+
+TEST_F(WatchedFolder, ListsStallsByStepButNotTheStartOfASlowerLevel) {
+  const std::map<int, int64_t> extra_ms{{200, 300}, {400, 500}, {401, 400}};
+  StepFileWriter file(save(rank_of(0)) / kStepFileName);
+  int64_t end_ns = kSecondNs;
+  for (int step = 0; step < 1000; ++step) {
+    const int64_t step_ms =
+        step >= 700 ? 300 : 100 + (extra_ms.contains(step) ? extra_ms.at(step) : 0);
+    file.add({end_ns += step_ms * 1'000'000, step_ms * 1'000'000});
+  }
+  file.flush();
+  EXPECT_EQ(stepscope_json({"report", folder.path()})["processes"][0]["longest_stalls"],
+            Json::parse(R"([{"step": 400, "unix_ns": 41300000000, "lost_ns": 900000000},
+                            {"step": 200, "unix_ns": 21000000000, "lost_ns": 300000000}])"));
+  EXPECT_THAT(run_stepscope({"report", folder.path()}).out, HasSubstr("900 ms at step 400"));
+}
+
 TEST_F(WatchedFolder, AFewSlowStepsAreNoChange) {
   StepFileWriter file(save(rank_of(0)) / kStepFileName);
   for (int step = 0; step < 100; ++step)

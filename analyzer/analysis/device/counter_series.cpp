@@ -7,16 +7,18 @@
 
 namespace stepscope {
 
+void CounterSeries::add(int64_t time_ns, double value) {
+  if (points.empty() || points.back().value != value)
+    points.push_back({points.empty() ? time_ns : std::max(time_ns, points.back().time_ns), value});
+}
+
 std::vector<CounterSeries> counter_series_of(const Trace& trace) {
   std::vector<CounterSeries> all;
   std::map<std::tuple<int64_t, int64_t, std::string_view>, size_t> places;
   const auto add = [&](const CounterSeries& of, int64_t time_ns, double value) {
     const auto [place, is_new] = places.try_emplace({of.pid, of.device_id, of.name}, all.size());
     if (is_new) all.push_back(of);
-    std::vector<CounterSeries::Point>& points = all[place->second].points;
-    if (points.empty() || points.back().value != value)
-      points.push_back(
-          {points.empty() ? time_ns : std::max(time_ns, points.back().time_ns), value});
+    all[place->second].add(time_ns, value);
   };
   for (const Allocation& change : trace.allocations) {
     add({trace.threads[change.thread].pid, kUnknown,

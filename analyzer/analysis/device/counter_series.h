@@ -19,6 +19,8 @@ struct CounterSeries {
   std::string_view name;
   std::string_view unit;  // "B" for bytes.
   std::vector<Point> points;
+
+  void add(int64_t time_ns, double value);  // In order of time. A repeated value is left out.
 };
 
 // Memory, the GPU's own figures and its turns for other processes, as far as the trace has them.

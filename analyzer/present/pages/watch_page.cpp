@@ -20,6 +20,7 @@ namespace stepscope {
 namespace {
 
 constexpr size_t kMostChangesShown = 12;  // The latest.
+constexpr size_t kMostStallsShown = 3;
 constexpr size_t kMostHangsShown = 4;
 constexpr size_t kMostSuspectsShown = 6;
 constexpr size_t kMostFramesShown = 12;
@@ -53,6 +54,18 @@ Picture watched_steps_picture(const StepHistory& history) {
           dump_json({{"lines", Json::array({line})}, {"others", "Warm-up or traced"}}, -1)};
 }
 
+void add_longest_stalls(std::span<const WatchedStall> stalls, Section& section) {
+  std::vector<std::string> texts;
+  for (const WatchedStall& stall : stalls.first(std::min(stalls.size(), kMostStallsShown))) {
+    texts.push_back(fmt::format("{} at step {} ({})", format_duration(stall.lost_ns),
+                                format_count(static_cast<double>(stall.step)),
+                                time_of_day(stall.start_unix_ns)));
+  }
+  if (texts.empty()) return;
+  section.add({fmt::format("The longest {} cost {}.", texts.size() > 1 ? "stalls" : "stall",
+                           fmt::join(texts, ", "))});
+}
+
 void add_step_history(const WatchReport& report, bool pictures, Document& document) {
   const ProcessHistory& process = report.processes[report.main_process];
   const StepHistory& history = process.steps;
@@ -83,6 +96,7 @@ void add_step_history(const WatchReport& report, bool pictures, Document& docume
   }
   section.add(std::move(table));
   if (history.changes.empty() && history.mean_ns) section.add({"Step time has not changed."});
+  add_longest_stalls(history.longest_stalls, section);
   if (hidden > 0) section.add_note(fmt::format("--json has {} earlier changes too.", hidden));
   if (history.steps_of_other_loops > 0) {
     section.add_note(

@@ -53,9 +53,15 @@ void EventFile::begin_span(std::string_view category, std::string_view name_json
   put_microseconds(R"(,"dur":)", end_ns - start_ns);
 }
 
-void EventFile::begin_counter(std::string_view name_json, Track track, int64_t time_ns) {
-  begin_event("C", "counter", name_json, track);
-  put_microseconds(R"(,"ts":)", time_ns - time_offset_ns_);
+void EventFile::counter(const CounterSeries& series, int64_t pid) {
+  const std::string name = json_string(
+      series.device_id == kUnknown ? std::string(series.name)
+                                   : fmt::format("GPU {}: {}", series.device_id, series.name));
+  for (const auto& [time_ns, value] : series.points) {
+    begin_event("C", "counter", name, {pid, 0});
+    put_microseconds(R"(,"ts":)", time_ns - time_offset_ns_);
+    arg(series.unit.empty() ? "count" : series.unit, fmt::to_string(value));
+  }
 }
 
 void EventFile::begin_instant(std::string_view category, std::string_view name_json, Track track,

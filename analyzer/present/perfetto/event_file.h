@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <memory>
 
+#include "analysis/device/counter_series.h"
 #include "base/temporary.h"
 
 namespace stepscope {
@@ -34,11 +35,11 @@ class EventFile {
                   int64_t start_ns, int64_t end_ns);
   void begin_instant(std::string_view category, std::string_view name_json, Track track,
                      int64_t time_ns);
-  void begin_counter(std::string_view name_json, Track track, int64_t time_ns);
   void begin_metadata(std::string_view name, Track track);
   void arg(std::string_view key, std::string_view json);
   void arg(std::string_view key, int64_t number) { arg(key, text_of(fmt::format_int(number))); }
 
+  void counter(const CounterSeries& series, int64_t pid);
   void arrow(int64_t id, Track from, int64_t from_ns, Track to, int64_t to_ns);
 
   void finish();

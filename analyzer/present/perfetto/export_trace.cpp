@@ -108,15 +108,11 @@ class TraceExporter {
   }
 
   void write_counters() {
-    for (const CounterSeries& series : counter_series_of(*trace_)) {
-      const std::string name = json_string(
-          series.device_id == kUnknown ? std::string(series.name)
-                                       : fmt::format("GPU {}: {}", series.device_id, series.name));
-      for (const auto& [time_ns, value] : series.points) {
-        if (!selection_->host_part(series.pid, time_ns, time_ns)) continue;
-        file_->begin_counter(name, {tracks_.host_pid(series.pid), 0}, time_ns);
-        file_->arg(series.unit.empty() ? "count" : series.unit, fmt::to_string(value));
-      }
+    for (CounterSeries& series : counter_series_of(*trace_)) {
+      std::erase_if(series.points, [&](const CounterSeries::Point& point) {
+        return !selection_->host_part(series.pid, point.time_ns, point.time_ns);
+      });
+      if (!series.points.empty()) file_->counter(series, tracks_.host_pid(series.pid));
     }
   }
 

@@ -168,6 +168,20 @@ std::vector<GpuHistory> gpu_histories_of(std::span<const GpuSample> samples,
   return gpus;
 }
 
+std::vector<CounterSeries> counter_series_of(const GpuHistory& gpu) {
+  Trace readings;
+  CounterSeries memory{.device_id = gpu.device_id, .name = "Memory in use", .unit = "B"};
+  for (const auto& [one, used_bytes, free_bytes] : gpu.samples) {
+    readings.gpu_readings.push_back(
+        {one.start_ns, one.end_ns, /*pid=*/0, gpu.device_id, one.energy_mj, one.sm_clock_mhz,
+         one.memory_clock_mhz, one.clock_limits, one.power_mw, one.temperature_c, one.processes});
+    if (used_bytes >= 0) memory.add(one.start_ns, static_cast<double>(used_bytes));
+  }
+  std::vector<CounterSeries> all = counter_series_of(readings);
+  if (!memory.points.empty()) all.push_back(std::move(memory));
+  return all;
+}
+
 std::string gpu_cause_of(std::span<const GpuHistory> gpus, const StepHistory& steps, size_t change,
                          std::string_view owner) {
   const StepTimeChange& at = steps.changes[change];

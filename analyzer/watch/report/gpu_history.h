@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "analysis/device/counter_series.h"
 #include "analysis/device/gpu_state.h"
 #include "contract/gpu_sample.h"
 #include "watch/report/step_history.h"
@@ -27,6 +28,9 @@ struct GpuHistory {
 
 std::vector<GpuHistory> gpu_histories_of(std::span<const GpuSample> samples,
                                          const StepHistory& steps);
+
+// Those that a recording has too, and the memory in use. Times are Unix nanoseconds.
+std::vector<CounterSeries> counter_series_of(const GpuHistory& gpu);
 
 // What happened to the GPUs at that change of step time and would explain it. Empty if nothing did.
 // `owner` follows the name of the GPU.

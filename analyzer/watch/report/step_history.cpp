@@ -8,11 +8,13 @@
 #include "base/quantile.h"
 #include "history/judge/change_points.h"
 #include "stats/level_shift.h"
+#include "watch/live/step_judge.h"
 
 namespace stepscope {
 namespace {
 
 constexpr size_t kMostStretches = 1000;
+constexpr size_t kMostStallsKept = 100;
 constexpr size_t kMostValuesForLevels = 4096;
 constexpr size_t kFewestStepsOfALevel = 10;
 constexpr double kSmallestShownChange = 0.04;
@@ -79,6 +81,33 @@ std::vector<std::pair<size_t, Level>> levels_among(std::span<const double> cycle
   return levels;
 }
 
+// By the watcher's own rule, so that they are among those that it counted.
+std::vector<WatchedStall> longest_stalls_in(StepRows loop, int64_t step,
+                                            std::span<const StepTimeChange> changes) {
+  std::vector<WatchedStall> stalls;
+  StepJudge judge;
+  for (const WatchedStep& row : loop) {
+    const double usual_ns = judge.usual_ns() * row.steps;
+    judge.add(row);
+    if (judge.stalls() > std::ssize(stalls))
+      stalls.push_back({step, row.end_unix_ns - row.total_ns});
+    if (!stalls.empty() && judge.steps_since_stall() == 0) {
+      stalls.back().end_unix_ns = row.end_unix_ns;
+      stalls.back().lost_ns += static_cast<double>(row.total_ns) - usual_ns;
+    }
+    step += row.steps;
+  }
+  // The first steps of a far slower level look like one.
+  std::erase_if(stalls, [&](const WatchedStall& stall) {
+    const auto next =
+        std::ranges::lower_bound(changes, stall.start_unix_ns, {}, &StepTimeChange::unix_ns);
+    return next != changes.end() && next->unix_ns < stall.end_unix_ns;
+  });
+  std::ranges::stable_sort(stalls, std::greater(), &WatchedStall::lost_ns);
+  stalls.resize(std::min(stalls.size(), kMostStallsKept));
+  return stalls;
+}
+
 }  // namespace
 
 StepHistory step_history_of(StepRows rows) {
@@ -118,6 +147,7 @@ StepHistory step_history_of(StepRows rows) {
     }
     step += row.steps;
   }
+  history.longest_stalls = longest_stalls_in(loop, first_step, history.changes);
   history.median_ns = median(std::move(cycles_ns));
   return history;
 }

@@ -26,6 +26,14 @@ struct StepTimeChange {
   double after_ns = 0;
 };
 
+// Slow steps in a row, after which the job went on as before.
+struct WatchedStall {
+  int64_t step = 0;
+  int64_t start_unix_ns = 0;
+  int64_t end_unix_ns = 0;
+  double lost_ns = 0;  // Over the usual time of those steps.
+};
+
 // Step time over a whole run, in a size that does not grow with it. It covers the process's main
 // loop, and its figures leave out warm-up and the steps that were traced.
 struct StepHistory {
@@ -36,6 +44,7 @@ struct StepHistory {
   std::optional<double> median_ns;
   std::vector<StepStretchTimes> stretches;
   std::vector<StepTimeChange> changes;
+  std::vector<WatchedStall> longest_stalls;  // The longest first.
 };
 
 StepHistory step_history_of(std::span<const WatchedStep> rows);
