@@ -1,8 +1,8 @@
 // Keeps a GPU busy from several threads until stdin ends, and checks every sum that it computes.
 // One thread makes a graph, replays it for a while and destroys it, again and again. With the
 // argument "kept" it keeps its first graph, and with "waiter" another thread launches kernels that
-// wait for it. "churn" is "waiter" with a new graph in every other round. It prints its rounds, and
-// fails if a sum was wrong.
+// wait for it. With "churn", it makes a graph in every other round while a kernel waits for it. It
+// prints its rounds, and fails if a sum was wrong.
 
 #include <cuda_runtime.h>
 #include <nvtx3/nvToolsExt.h>
@@ -28,7 +28,7 @@ __global__ void add_kernel(unsigned* sum, unsigned amount) {
 }
 
 __global__ void wait_kernel(const volatile unsigned* flag, unsigned value) {
-  while (*flag != value) {
+  while (*flag < value) {
   }
 }
 
@@ -58,6 +58,9 @@ struct Lane {
     check(cudaGetLastError());
   }
 
+  void wait_for(unsigned round) const { wait_kernel<<<1, 1, 0, stream>>>(flag, round); }
+  void release(unsigned round) const { *static_cast<volatile unsigned*>(flag) = round; }
+
   // Each round must add the numbers once.
   void run(const std::function<void(unsigned)>& round_of) const {
     for (unsigned round = 1; goes_on; ++round, ++rounds_checked) {
@@ -76,7 +79,7 @@ struct Lane {
   unsigned* flag = nullptr;
 };
 
-void replay_graphs(const Lane& lane, std::string_view kind) {
+void replay_graphs(const Lane& lane, const Lane& waiting, std::string_view kind) {
   const unsigned rounds_of_one_graph = kind == "churn" ? 1 : 10;  // As many follow without one.
   cudaGraphExec_t executable = nullptr;
   lane.run([&](unsigned round) {
@@ -85,12 +88,14 @@ void replay_graphs(const Lane& lane, std::string_view kind) {
       return lane.add_numbers();
     }
     if (executable == nullptr) {
+      if (kind == "churn") waiting.wait_for(round);
       cudaGraph_t graph = nullptr;
       check(cudaStreamBeginCapture(lane.stream, cudaStreamCaptureModeThreadLocal));
       lane.add_numbers();
       check(cudaStreamEndCapture(lane.stream, &graph));
       check(cudaGraphInstantiateWithFlags(&executable, graph, 0));
       check(cudaGraphDestroy(graph));
+      if (kind == "churn") waiting.release(round);
     }
     check(cudaGraphLaunch(executable, lane.stream));
   });
@@ -99,9 +104,9 @@ void replay_graphs(const Lane& lane, std::string_view kind) {
 // The kernel ends only after its thread has made further calls.
 void wait_for_host(const Lane& lane) {
   lane.run([&](unsigned round) {
-    wait_kernel<<<1, 1, 0, lane.stream>>>(lane.flag, round);
+    lane.wait_for(round);
     lane.add_numbers();
-    *static_cast<volatile unsigned*>(lane.flag) = round;
+    lane.release(round);
   });
 }
 
@@ -113,7 +118,7 @@ int main(int count, char** words) {
   const std::vector<Lane> lanes(4);
   // Loading a kernel waits for the GPU, so it cannot be left until one is waiting.
   add_kernel<<<1, 1, 0, lanes[0].stream>>>(lanes[0].sum, 0);
-  wait_kernel<<<1, 1, 0, lanes[0].stream>>>(lanes[0].flag, 0);
+  lanes[0].wait_for(0);
   check(cudaDeviceSynchronize());
 
   std::vector<std::thread> threads;
@@ -125,8 +130,8 @@ int main(int count, char** words) {
     });
   });
   threads.emplace_back([&] { lanes[1].run([&](unsigned) { lanes[1].add_numbers(); }); });
-  threads.emplace_back(replay_graphs, lanes[2], kind);
-  if (kind == "waiter" || kind == "churn") threads.emplace_back(wait_for_host, lanes[3]);
+  threads.emplace_back(replay_graphs, lanes[2], lanes[3], kind);
+  if (kind == "waiter") threads.emplace_back(wait_for_host, lanes[3]);
   while (std::getchar() != EOF) {
   }
   goes_on = false;

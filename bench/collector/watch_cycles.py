@@ -1,12 +1,9 @@
 """Attaches and detaches CUPTI again and again under `stepscope watch`, on a GPU.
 
-Each cycle is a capture on request, of attach_cycles, which checks its own results. Every other
-process has a kernel that waits for its host thread. One more keeps its graph, and so stays
-attached. It fails on a hang, a crash, a wrong sum, or a
-capture whose kernels are not joined to launches of their own.
-
-With --churn, graphs are made ten times as often beside such kernels, and as many processes run
-bare. If those hang too, the driver waits for the GPU by itself, and CUPTI is not to blame.
+Each cycle is a capture on request, of attach_cycles, which checks its own results. Two processes in
+three have kernels that wait for their host thread, one of them while it makes graphs. One more keeps
+its graph, and so stays attached. It fails on a hang, a crash, a wrong sum, or a capture whose
+kernels are not joined to launches of their own.
 """
 
 import argparse
@@ -19,6 +16,7 @@ import tempfile
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from itertools import cycle, islice
 from pathlib import Path
 
 JOINED = """SELECT count(*), count(call_name), count(DISTINCT correlation_id)
@@ -93,33 +91,17 @@ def run_cycles(build: Path, kind: str, cycles: int, seconds: float) -> Counter[s
     return counts
 
 
-def run_bare(build: Path, seconds: float) -> Counter[str]:
-    program = [str(build / "bench/bin/attach_cycles"), "churn"]
-    with subprocess.Popen(program, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as job:
-        time.sleep(seconds)
-        try:
-            return Counter({"bare rounds": int(job.communicate(timeout=10)[0].split()[1])})
-        except subprocess.TimeoutExpired:
-            job.kill()
-            return Counter({"bare hangs": 1})
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--build", type=Path, default=Path("build"))
     parser.add_argument("--cycles", type=int, default=1000, help="in all")
-    parser.add_argument("--processes", type=int, default=2)
+    parser.add_argument("--processes", type=int, default=3)
     parser.add_argument("--seconds", type=float, default=900, help="stop early after this long")
-    parser.add_argument("--churn", action="store_true", help="give --seconds too")
     arguments = parser.parse_args()
     each = -(-arguments.cycles // arguments.processes)
-    kinds = [("waiter", "plain")[copy % 2] for copy in range(arguments.processes)] + ["kept"]
-    if arguments.churn:
-        kinds = ["churn", "bare"] * arguments.processes
+    kinds = [*islice(cycle(["churn", "waiter", "plain"]), arguments.processes), "kept"]
 
     def run(kind: str) -> Counter[str]:
-        if kind == "bare":
-            return run_bare(arguments.build.resolve(), arguments.seconds)
         return run_cycles(arguments.build.resolve(), kind, each, arguments.seconds)
 
     with ThreadPoolExecutor(len(kinds)) as pool:

@@ -51,7 +51,6 @@ inline bool is_work(Kind kind) {
 struct Event {
   int64_t time_ns = 0;
   uint64_t subject = 0;
-  uint32_t blocks = 0;  // In a kernel's grid.
   Kind kind = Kind::kNone;
   uint8_t thread = 0;
   uint8_t stream = kNoStream;

@@ -6,13 +6,11 @@
 
 namespace stepscope::collector {
 
-class HostThreads;
-
 // All that the hooks keep for a thread, in one line of the cache.
 struct alignas(64) CallingThread {
   bool are_calls_unseen = false;
+  bool has_number = false;
   uint8_t number = 0;
-  const HostThreads* numbered_among = nullptr;  // After a fork it may be the parent's.
   // They save asking the driver for the thread's context at each launch.
   uint8_t latest_stream = 0;
   CUcontext latest_context = nullptr;

@@ -66,7 +66,10 @@ void CaptureSwitch::try_starting(CuptiShare& share) {
   if (monotonic_ns() >= watch_.ring().control().capture_until_ns)
     return come_to_rest(share, "a thread stayed in a CUDA call, or was capturing a graph");
   try_with_gpu_idle([&] {
-    if (!share.is_attached()) share.attach();
+    if (!share.is_attached()) {
+      watch_.prepare_for_cupti();
+      share.attach();
+    }
     if (wait_until([&] { return set_tracing_(true); }, 200 * kMillisecond))
       return enter(CaptureState::kTracing);
     set_tracing_(false);

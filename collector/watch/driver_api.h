@@ -22,7 +22,7 @@ class DriverFunction {
   Function* function_ = nullptr;
 };
 
-// What a Watch asks of the driver itself. None of these waits for the GPU.
+// What a Watch asks of the driver itself.
 struct DriverApi {
   DriverFunction<decltype(cuCtxGetCurrent)> current_context{"cuCtxGetCurrent"};
   DriverFunction<decltype(cuCtxPushCurrent)> push_context{"cuCtxPushCurrent_v2"};
@@ -41,6 +41,17 @@ struct DriverApi {
   // From CUDA 12.3. A launch takes either kind of handle.
   DriverFunction<CUresult(const char**, uint64_t)> function_name{"cuFuncGetName"};
   DriverFunction<CUresult(const char**, uint64_t)> kernel_name{"cuKernelGetName"};
+
+  // Only these may wait for the GPU.
+  DriverFunction<decltype(cuModuleLoadData)> load_module{"cuModuleLoadData"};
+  DriverFunction<decltype(cuModuleGetFunction)> module_function{"cuModuleGetFunction"};
+  DriverFunction<decltype(cuModuleUnload)> unload_module{"cuModuleUnload"};
+  DriverFunction<decltype(cuGraphCreate)> create_graph{"cuGraphCreate"};
+  DriverFunction<decltype(cuGraphAddKernelNode)> add_kernel_node{"cuGraphAddKernelNode_v2"};
+  DriverFunction<decltype(cuGraphInstantiateWithFlags)> instantiate_graph{
+      "cuGraphInstantiateWithFlags"};
+  DriverFunction<decltype(cuGraphExecDestroy)> destroy_executable_graph{"cuGraphExecDestroy"};
+  DriverFunction<decltype(cuGraphDestroy)> destroy_graph{"cuGraphDestroy"};
 };
 
 // Makes a context this thread's while it lives.

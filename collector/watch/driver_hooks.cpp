@@ -94,7 +94,7 @@ void* stand_in_for(void* original, const HookedCall& call, bool has_stream_per_t
                    bool names_context);
 
 // cuGetProcAddress(name, &function, version, flags, ...)
-[[gnu::noinline, gnu::cold]] int find_function(const Hook& hook, const CallWords& words) {
+int find_function(const Hook& hook, const CallWords& words) {
   const int result = hook.call_driver(words);
   auto** const found = reinterpret_cast<void**>(words[1]);
   if (result != CUDA_SUCCESS || *found == nullptr) return result;
@@ -107,21 +107,20 @@ void* stand_in_for(void* original, const HookedCall& call, bool has_stream_per_t
   return result;
 }
 
-// The host has emptied the nearest caches since its last launch, so the usual path is made one
-// straight piece of code, with few lines of data. What is rare is kept out of it as cold.
-[[gnu::noinline, gnu::flatten]] int pass_through_watch(const Hook& hook, const CallWords& words) {
-  if (hook.call.role >= HookRole::kChangeContext) [[unlikely]] {
-    if (hook.call.role == HookRole::kFindFunction) return find_function(hook, words);
-    calling_thread.doubt_context();
-    return hook.call_driver(words);
-  }
+[[gnu::noinline]] int pass_other_call(const Hook& hook, const CallWords& words) {
+  if (hook.call.role == HookRole::kFindFunction) return find_function(hook, words);
+  if (hook.call.role == HookRole::kChangeContext) calling_thread.doubt_context();
   Watch* const watch = Watch::current();
-  if (watch == nullptr) [[unlikely]]
-    return hook.call_driver(words);
-  const UnseenCalls within;
-  if (within.is_nested()) [[unlikely]]
-    return hook.call_driver(words);
-  return watch->make_call(hook, words);
+  return watch == nullptr || hook.call.role == HookRole::kChangeContext
+             ? hook.call_driver(words)
+             : watch->make_call(hook, words);
+}
+
+// A launch is one straight piece of code. All else is kept out of it by noinline.
+[[gnu::noinline, gnu::flatten]] int pass_through_watch(const Hook& hook, const CallWords& words) {
+  if (hook.call.role > HookRole::kLaunchWithConfig) return pass_other_call(hook, words);
+  Watch* const watch = Watch::current();
+  return watch != nullptr ? watch->launch_kernel(hook, words) : hook.call_driver(words);
 }
 
 template <size_t>

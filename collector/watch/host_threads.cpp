@@ -18,15 +18,12 @@ HostThreads::HostThreads(const RingWriter& ring, SpoolWriter& writer)
 }
 
 uint8_t HostThreads::own_number() {
-  if (calling_thread.numbered_among != this) {
-    calling_thread.number = take_number();
-    calling_thread.numbered_among = this;
-  }
+  if (!std::exchange(calling_thread.has_number, true)) calling_thread.number = take_number();
   return calling_thread.number;
 }
 
 // A free place or, failing that, the place of a thread that has ended.
-[[gnu::noinline, gnu::cold]] uint8_t HostThreads::take_number() {
+uint8_t HostThreads::take_number() {
   for (const bool reuses : {false, true}) {
     for (size_t number = 0; number < ring::kSharedThread; ++number) {
       std::atomic<uint32_t>& tid = ring_.control().threads[number].tid;

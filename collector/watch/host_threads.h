@@ -20,7 +20,12 @@ class HostThreads {
   // Around each hooked call. Entering waits while the threads are held.
   void enter(uint8_t number) {
     count_calls(number, 1);
-    if (is_held_ != 0) wait_outside(number);
+    if (is_held_ != 0) [[unlikely]]
+      wait_outside(number);
+  }
+  void enter(uint8_t number, uint32_t call) {
+    ring_.control().threads[number].call.store(call, std::memory_order_relaxed);
+    enter(number);
   }
   void leave(uint8_t number) { count_calls(number, -1); }
 
@@ -52,7 +57,7 @@ class HostThreads {
     std::atomic_signal_fence(std::memory_order_seq_cst);
   }
 
-  const RingWriter& ring_;
+  const RingWriter ring_;
   std::atomic<uint32_t> is_held_ = 0;
   std::atomic<int64_t> held_until_ns_ = 0;
   OriginBook unused_book_;

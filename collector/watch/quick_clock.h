@@ -7,17 +7,24 @@
 namespace stepscope::collector {
 
 // monotonic_ns() to within microseconds, for one thread. The C library's way there has left the
-// cache by a job's next launch, so this follows the processor's counter for a millisecond or two.
+// cache by a job's next launch, so this follows the processor's counter for some milliseconds.
 class QuickClock {
  public:
   int64_t now_ns() {
+    const int64_t time_ns = now_ns_if_set();
+    return time_ns != 0 ? time_ns : set();
+  }
+
+  // 0 if it is time to read the real clock.
+  int64_t now_ns_if_set() const {
     const uint64_t ticks = __builtin_ia32_rdtsc() - set_at_ticks_;
-    if (ticks >= trusted_ticks_) return set();
+    if (ticks >= trusted_ticks_) [[unlikely]]
+      return 0;
     return set_at_ns_ + static_cast<int64_t>(static_cast<float>(ticks) * ns_per_tick_);
   }
 
  private:
-  static constexpr uint32_t kTicksBetweenSettings = 1 << 22;
+  static constexpr uint32_t kTicksBetweenSettings = 1 << 24;
   static constexpr uint64_t kMostTicksOfAReading = 1 << 14;  // Or the thread was interrupted.
   static constexpr float kMostNsPerTick = 2;                 // Or the counter has stood still.
 

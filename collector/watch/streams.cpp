@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "guest.h"
-#include "watch/calling_thread.h"
 
 namespace stepscope::collector {
 
@@ -36,16 +35,7 @@ class Streams::Exclusion {
 };
 
 Streams::Stream* Streams::find(CUstream handle) {
-  uint32_t tid = 0;
-  if (handle == CU_STREAM_PER_THREAD) [[unlikely]]
-    tid = current_thread_id();
-  Stream& latest = streams_[calling_thread.latest_stream];
-  const bool is_latest = latest.handle == handle &&
-                         latest.context == calling_thread.latest_context && latest.tid == tid;
-  return is_latest ? &latest : look_up(handle, tid);
-}
-
-[[gnu::noinline, gnu::cold]] Streams::Stream* Streams::look_up(CUstream handle, uint32_t tid) {
+  const uint32_t tid = handle == CU_STREAM_PER_THREAD ? current_thread_id() : 0;
   const bool is_default = handle == CU_STREAM_LEGACY || handle == CU_STREAM_PER_THREAD;
   CUcontext context = nullptr;
   if (is_default) driver_.current_context(&context);
@@ -92,18 +82,10 @@ void Streams::remove(Stream& stream) {
   stream.handle = nullptr;
 }
 
-[[gnu::noinline, gnu::cold]] bool Streams::driver_captures(CUstream handle) const {
+bool Streams::is_being_captured(CUstream handle) const {
   CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
-  if (handle != CU_STREAM_LEGACY) driver_.capture_status(handle, &status);
+  if (has_capture() && handle != CU_STREAM_LEGACY) driver_.capture_status(handle, &status);
   return status != CU_STREAM_CAPTURE_STATUS_NONE;
-}
-
-void Streams::note_work(Stream& stream, uint64_t position) {
-  constexpr auto kRelaxed = std::memory_order_relaxed;
-  stream.work_until.store(position + 1, kRelaxed);
-  const bool is_legacy = stream.handle.load(kRelaxed) == CU_STREAM_LEGACY;
-  if (is_legacy || stream.waits_for_legacy.load(kRelaxed))
-    legacy_mark_would_order_.store(!is_legacy, kRelaxed);
 }
 
 void Streams::note_done(Stream& stream, uint64_t until, ring::Kind kind, int64_t time_ns) {
@@ -156,22 +138,30 @@ bool Streams::add_mark(Marks& marks, Stream& stream, int64_t now_ns) {
   return is_recorded;
 }
 
-[[gnu::noinline, gnu::cold]] void Streams::mark(Stream& stream, int64_t now_ns, bool is_urgent) {
-  calling_thread.doubt_context();  // In case a library changes it by a call that we do not see.
+void Streams::mark(Stream& stream, int64_t now_ns, bool is_urgent) {
   poll_if_none_for(kLaunchersPollPeriodNs, now_ns);
+  stream.mark_tried_until = stream.work_until.load();
   if (std::max(stream.marked_until.load(), stream.done_until.load()) >= stream.work_until) return;
   stream.marked_at_ns = now_ns;
   if (is_urgent || plain_marks_.may_add(now_ns)) add_mark(plain_marks_, stream, now_ns);
 }
 
-// An event in the legacy stream makes every blocking stream wait for all the others.
-[[gnu::noinline, gnu::cold]] void Streams::mark_step(int64_t now_ns) {
+// An event in the legacy stream makes every blocking stream wait for all the others. That is news
+// to them only if one of them has had work since.
+bool Streams::would_mark_order_others(const Stream& stream) {
+  return stream.handle == CU_STREAM_LEGACY && std::ranges::any_of(used(), [&](const Stream& other) {
+           return other.handle != nullptr && other.context == stream.context &&
+                  other.waits_for_legacy && other.work_until > stream.work_until;
+         });
+}
+
+void Streams::mark_step(int64_t now_ns) {
   bool is_complete = true;
   for (Stream& stream : used()) {
     CUstream handle = stream.handle;
     const uint64_t work_until = stream.work_until;
     if (handle == nullptr || stream.done_until >= work_until || stream.timed_until >= work_until ||
-        (handle == CU_STREAM_LEGACY && legacy_mark_would_order_) ||
+        would_mark_order_others(stream) ||
         (handle == CU_STREAM_PER_THREAD && stream.tid != current_thread_id()))
       continue;
     if (step_marks_.may_add(now_ns) && add_mark(step_marks_, stream, now_ns)) {
@@ -256,6 +246,14 @@ bool Streams::find_idle() {
     }
   }
   return are_idle;
+}
+
+std::set<CUcontext> Streams::contexts() {
+  std::set<CUcontext> all;
+  for (const Stream& stream : used()) {
+    if (stream.handle != nullptr) all.insert(stream.context);
+  }
+  return all;
 }
 
 void Streams::begin_capture() {

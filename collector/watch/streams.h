@@ -3,8 +3,10 @@
 #include <atomic>
 #include <map>
 #include <mutex>
+#include <set>
 #include <span>
 
+#include "watch/calling_thread.h"
 #include "watch/driver_api.h"
 #include "watch/ring_writer.h"
 
@@ -17,12 +19,15 @@ class Streams {
   static constexpr int64_t kLaunchersPollPeriodNs = 50'000'000;
 
   struct alignas(64) Stream {
+    void note_work(uint64_t position) { work_until.store(position + 1, std::memory_order_relaxed); }
+
     std::atomic<CUstream> handle = nullptr;  // Null while the place is free.
     std::atomic<CUcontext> context = nullptr;
     std::atomic<uint32_t> tid = 0;  // Of a thread's own default stream.
     std::atomic<bool> waits_for_legacy = false;
     // Positions in the ring, each one past the event.
     std::atomic<uint64_t> work_until = 0;
+    std::atomic<uint64_t> mark_tried_until = 0;
     std::atomic<uint64_t> done_until = 0;
     std::atomic<uint64_t> marked_until = 0;
     std::atomic<uint64_t> timed_until = 0;
@@ -33,13 +38,13 @@ class Streams {
 
   // Null if there are too many. The handle is not null.
   Stream* find(CUstream handle);
+  Stream& latest_of(const CallingThread& thread) { return streams_[thread.latest_stream]; }
   uint8_t number_of(const Stream* stream) const {
     return stream != nullptr ? static_cast<uint8_t>(stream - streams_.data()) : ring::kNoStream;
   }
-  bool is_being_captured(CUstream handle) const { return has_capture() && driver_captures(handle); }
+  bool is_being_captured(CUstream handle) const;
   bool has_capture() const { return captures_ > 0; }
 
-  void note_work(Stream& stream, uint64_t position);
   void note_done(Stream& stream, uint64_t until, ring::Kind kind, int64_t time_ns);
   void note_context_synced(CUcontext context, uint64_t until);
 
@@ -55,6 +60,7 @@ class Streams {
   void poll_if_none_for(int64_t pause_ns, int64_t now_ns);
   // Whether all the work that we know of has finished.
   bool find_idle();
+  std::set<CUcontext> contexts();
 
   // Before the calls that could make ours fail or crash.
   void begin_capture();
@@ -98,11 +104,10 @@ class Streams {
   class Use;
   class Exclusion;
 
-  bool driver_captures(CUstream handle) const;
-  Stream* look_up(CUstream handle, uint32_t tid);
   Stream* add(CUstream handle, CUcontext context, uint32_t tid);
   void remove(Stream& stream);
   std::span<Stream> used() { return {streams_.data(), streams_used_.load()}; }
+  bool would_mark_order_others(const Stream& stream);
   bool add_mark(Marks& marks, Stream& stream, int64_t now_ns);
   bool poll(Marks& marks);
   int64_t time_reached_ns(Mark& mark);
@@ -110,7 +115,6 @@ class Streams {
   const DriverApi& driver_;
   const RingWriter& ring_;
   std::atomic<int> captures_ = 0;
-  std::atomic<bool> legacy_mark_would_order_ = false;
   std::array<Stream, ring::kStreams> streams_;
   std::atomic<size_t> streams_used_ = 0;
   std::atomic<bool> has_unknown_streams_ = false;

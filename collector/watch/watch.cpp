@@ -6,6 +6,7 @@
 
 #include "device_graphs.h"
 #include "guest.h"
+#include "watch/graph_pool.h"
 
 namespace stepscope::collector {
 namespace {
@@ -28,19 +29,22 @@ CUstream stream_of(const Hook& hook, const CallWords& words) {
   return hook.has_stream_per_thread ? CU_STREAM_PER_THREAD : CU_STREAM_LEGACY;
 }
 
-void describe_work(HookRole role, const CallWords& words, ring::Event& event) {
+uint64_t subject_of(HookRole role, const CallWords& words) {
+  if (role == HookRole::kLaunchWithConfig) return words[1];
+  return role == HookRole::kLaunch || role == HookRole::kLaunchGraph ? words[0] : 0;
+}
+
+ring::Kind kind_of_work(HookRole role) {
   using enum HookRole;
-  event.kind = role == kUpload        ? ring::Kind::kUpload
-               : role == kDownload    ? ring::Kind::kDownload
-               : role == kOtherCopy   ? ring::Kind::kOtherCopy
-               : role == kLaunchGraph ? ring::Kind::kGraph
-                                      : ring::Kind::kKernel;
-  if (role == kLaunch || role == kLaunchGraph) event.subject = words[0];
-  if (role == kLaunch) event.blocks = static_cast<uint32_t>(words[1] * words[2] * words[3]);
-  if (role != kLaunchWithConfig || words[0] == 0) return;
-  const auto& config = *reinterpret_cast<const CUlaunchConfig*>(words[0]);
-  event.subject = words[1];
-  event.blocks = config.gridDimX * config.gridDimY * config.gridDimZ;
+  return role == kUpload        ? ring::Kind::kUpload
+         : role == kDownload    ? ring::Kind::kDownload
+         : role == kOtherCopy   ? ring::Kind::kOtherCopy
+         : role == kLaunchGraph ? ring::Kind::kGraph
+                                : ring::Kind::kKernel;
+}
+
+bool has_many_unmarked(const Streams::Stream& stream) {
+  return stream.work_until >= stream.mark_tried_until + kEventsBetweenMarks;
 }
 
 void stop_current_watch() {
@@ -68,18 +72,47 @@ Watch& Watch::start(const std::string& folder, const spool::Process& process, Sp
   return *watch;
 }
 
+void Watch::forget_after_fork() {
+  current_watch = nullptr;
+  calling_thread = {};
+}
+
 void Watch::set_listening(bool listens) {
   static Watch* const watch = current();
   current_watch = listens ? watch : nullptr;
 }
 
-int Watch::make_call(const Hook& hook, const CallWords& words) {
+// The job has emptied the nearest caches since its last launch, so every instruction here runs
+// slowly. Most launches are of a known kernel into the thread's latest stream, and need no mark.
+int Watch::launch_kernel(const Hook& hook, const CallWords& words) {
+  CallingThread* self = &calling_thread;
+  asm("" : "+r"(self));  // Or the compiler looks it up again at each use.
+  Streams::Stream& stream = streams_.latest_of(*self);
+  const ring::Event event{self->clock.now_ns_if_set(), subject_of(hook.call.role, words),
+                          ring::Kind::kKernel, self->number, self->latest_stream};
+  if (event.time_ns == 0 || self->are_calls_unseen || stream.handle != stream_of(hook, words) ||
+      stream.context != self->latest_context || stream.tid != 0 || has_many_unmarked(stream) ||
+      streams_.has_capture() || event.subject == ring_.control().anchor ||
+      !is_plain_known_kernel(event.subject)) [[unlikely]]
+    return make_call(hook, words);
+  self->are_calls_unseen = true;
+  threads_.enter(event.thread, hook.call_number);
+  const uint64_t position = ring_.add(event);
+  const int result = hook.call_driver(words);
+  stream.note_work(position);
+  threads_.leave(event.thread);
+  self->are_calls_unseen = false;
+  return result;
+}
+
+[[gnu::noinline]] int Watch::make_call(const Hook& hook, const CallWords& words) {
+  const UnseenCalls within;
+  if (within.is_nested()) return hook.call_driver(words);
   const HookRole role = hook.call.role;
   const uint8_t number = threads_.own_number();
-  ring_.control().threads[number].call.store(hook.call_number, std::memory_order_relaxed);
-  threads_.enter(number);
+  threads_.enter(number, hook.call_number);
   int result = 0;
-  if (role <= HookRole::kSyncContext) [[likely]] {
+  if (role <= HookRole::kSyncContext) {
     const ring::Event event{.time_ns = calling_thread.clock.now_ns(), .thread = number};
     result =
         role <= HookRole::kOtherCopy ? submit(hook, words, event) : synchronize(hook, words, event);
@@ -93,43 +126,36 @@ int Watch::make_call(const Hook& hook, const CallWords& words) {
 // A kernel that is new or a collective is the likeliest to hang, so it gets a mark on each side.
 int Watch::submit(const Hook& hook, const CallWords& words, ring::Event event) {
   CUstream handle = stream_of(hook, words);
-  if (streams_.is_being_captured(handle)) [[unlikely]]
-    return hook.call_driver(words);
-  if (!has_work_) note_first_work();
-  describe_work(hook.call.role, words, event);
+  if (streams_.is_being_captured(handle)) return hook.call_driver(words);
+  // By now the driver has set its exit handlers, so ours runs before them.
+  if (!has_work_ && !has_work_.exchange(true)) std::atexit(stop_current_watch);
+  event.kind = kind_of_work(hook.call.role);
+  event.subject = subject_of(hook.call.role, words);
   KernelSight sight;
   if (event.kind == ring::Kind::kKernel) sight = look_at_kernel(event.subject);
   if (sight.is_collective) event.kind = ring::Kind::kCollective;
   // One that we did not see being made counts for good.
-  if (event.kind == ring::Kind::kGraph && graphs_alive_ <= 0) [[unlikely]]
-    graphs_alive_ = INT32_MAX;
+  if (event.kind == ring::Kind::kGraph && graphs_alive_ <= 0) graphs_alive_ = INT32_MAX;
   const bool stands_out = sight.is_new || sight.is_collective || event.kind == ring::Kind::kGraph;
 
   if (event.subject != 0 && event.subject == ring_.control().anchor)
     streams_.mark_step(event.time_ns);
   Streams::Stream* const stream = streams_.find(handle);
-  if (stream != nullptr &&
-      (stands_out || stream->work_until > stream->marked_until + kEventsBetweenMarks ||
-       event.time_ns > stream->marked_at_ns + kNsBetweenMarks))
+  if (stream != nullptr && (stands_out || has_many_unmarked(*stream) ||
+                            event.time_ns > stream->marked_at_ns + kNsBetweenMarks))
     streams_.mark(*stream, event.time_ns);
   event.stream = streams_.number_of(stream);
   const uint64_t position = ring_.add(event);
   const int result = hook.call_driver(words);
   if (stream == nullptr) return result;
-  streams_.note_work(*stream, position);
+  stream->note_work(position);
   const bool is_urgent = handle == CU_STREAM_PER_THREAD && expects_switch_;
   if (sight.is_new || sight.is_collective || is_urgent)
     streams_.mark(*stream, event.time_ns, is_urgent);
   return result;
 }
 
-// By now the driver has set its exit handlers, so ours runs before them.
-[[gnu::noinline, gnu::cold]] void Watch::note_first_work() {
-  if (!has_work_.exchange(true)) std::atexit(stop_current_watch);
-}
-
-[[gnu::noinline, gnu::cold]] int Watch::synchronize(const Hook& hook, const CallWords& words,
-                                                    ring::Event event) {
+int Watch::synchronize(const Hook& hook, const CallWords& words, ring::Event event) {
   const HookRole role = hook.call.role;
   Streams::Stream* const stream =
       role == HookRole::kSyncStream ? streams_.find(stream_of(hook, words)) : nullptr;
@@ -149,7 +175,7 @@ int Watch::submit(const Hook& hook, const CallWords& words, ring::Event event) {
   return result;
 }
 
-[[gnu::noinline, gnu::cold]] int Watch::manage(const Hook& hook, const CallWords& words) {
+int Watch::manage(const Hook& hook, const CallWords& words) {
   using enum HookRole;
   const HookRole role = hook.call.role;
   const bool was_captured =
@@ -173,6 +199,10 @@ int Watch::submit(const Hook& hook, const CallWords& words, ring::Event event) {
   return result;
 }
 
+bool Watch::is_plain_known_kernel(uint64_t handle) const {
+  return known_kernels_[mix(0, handle) % known_kernels_.size()] == handle << 1;
+}
+
 Watch::KernelSight Watch::look_at_kernel(uint64_t handle) {
   constexpr size_t kMostProbes = 8;
   const uint64_t key = handle << 1;
@@ -181,8 +211,7 @@ Watch::KernelSight Watch::look_at_kernel(uint64_t handle) {
   for (size_t probe = 0; probe < kMostProbes; ++probe) {
     place = &known_kernels_[(first + probe) % known_kernels_.size()];
     const uint64_t known = place->load(std::memory_order_relaxed);
-    if ((known | 1) == (key | 1)) [[likely]]
-      return {.is_collective = (known & 1) != 0};
+    if ((known | 1) == (key | 1)) return {.is_collective = (known & 1) != 0};
     if (known == 0) break;
   }
   const bool is_collective = learn_kernel(handle);
@@ -190,7 +219,7 @@ Watch::KernelSight Watch::look_at_kernel(uint64_t handle) {
   return {true, is_collective};
 }
 
-[[gnu::noinline, gnu::cold]] bool Watch::learn_kernel(uint64_t handle) {
+bool Watch::learn_kernel(uint64_t handle) {
   const char* text = nullptr;
   if (driver_.function_name(&text, handle) != CUDA_SUCCESS &&
       driver_.kernel_name(&text, handle) != CUDA_SUCCESS)
@@ -224,6 +253,11 @@ void Watch::in_driver(const std::function<void()>& calls) {
   threads_.enter(ring::kSharedThread);
   guarded(calls);
   threads_.leave(ring::kSharedThread);
+}
+
+void Watch::prepare_for_cupti() {
+  if (!has_seen_graphs_) return;
+  for (CUcontext context : streams_.contexts()) make_room_for_graphs(driver_, context);
 }
 
 void Watch::relax_capture_mode() const {
