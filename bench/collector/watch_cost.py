@@ -111,12 +111,16 @@ def print_costs(title: str, before: Rounds, after: Rounds) -> None:
     print_change("against the bare processes", in_all, before, after)
 
 
-def capture(stepscope: str, folder: Path, watched: Worker) -> None:
-    time_steps(watched, HOST_BOUND, ["listening"])
+def capture(stepscope: str, folder: Path, pair: tuple[Worker, Worker]) -> None:
+    def step_both() -> None:
+        for worker, mode in zip(pair, ["bare", "listening"], strict=True):
+            time_steps(worker, HOST_BOUND, [mode])
+
+    step_both()
     command = [stepscope, "watch", "--capture", str(folder)]
     with subprocess.Popen(command, stdout=subprocess.DEVNULL) as request:
         while request.poll() is None:
-            time_steps(watched, HOST_BOUND, ["listening"])
+            step_both()
     if request.returncode != 0:
         raise RuntimeError(f"{command} failed")
 
@@ -156,8 +160,8 @@ def main() -> None:
 
         warm_up(workers, f"{HOST_BOUND} keep")
         before = measure()
-        for folder, (_, watched) in zip(folders, pairs, strict=True):
-            capture(stepscope, folder, watched)
+        for folder, pair in zip(folders, pairs, strict=True):
+            capture(stepscope, folder, pair)
         after = measure()
         for _, watched in pairs:
             time_steps(watched, HOST_BOUND, ["listening"])

@@ -23,7 +23,8 @@ class RingWriter {
     const uint64_t position = control().next_position.fetch_add(1);
     ring::Slot& slot = file_->slots[position % ring::kEvents];
     // The watcher has had those lines since, and the next locked instruction would wait for them.
-    __builtin_prefetch(&file_->slots[(position + 8) % ring::kEvents], /*rw=*/1);
+    // The compiler's own prefetch would fetch them only for reading.
+    asm("prefetchw %0" : : "m"(file_->slots[(position + 8) % ring::kEvents]));
     slot.event = event;
     slot.stamp.store(position + 1, std::memory_order_release);
     return position;

@@ -12,9 +12,10 @@ namespace stepscope::collector {
 namespace {
 
 constexpr std::chrono::milliseconds kWatchPollPeriod(20);
-// Between marks, so that a hang can be placed among this many launches or this much time.
-constexpr uint64_t kEventsBetweenMarks = 128;
-constexpr int64_t kNsBetweenMarks = 5 * kMillisecond;
+// Between marks, so that a hang can be placed among this many launches or this much time. With the
+// caches that it empties, a mark costs a host-bound job as much as half a launch.
+constexpr uint64_t kEventsBetweenMarks = 512;
+constexpr int64_t kNsBetweenMarks = 20 * kMillisecond;
 // Threads go on after this, even if CUPTI has not come back: it may be waiting for one of them.
 constexpr int64_t kLongestActionNs = 3 * kSecond;
 
