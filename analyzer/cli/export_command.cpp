@@ -73,6 +73,7 @@ class ExportCommand : public Command {
 
  private:
   int write_watched_job() const {
+    step_arguments_.refuse_for_watched_job(input_);
     guard_output({input_}, output_, OutputKind::kExport, force_);
     const WatchReport report = read_watched_job(input_);
     if (report.processes.empty()) throw Error(input_, "holds no process that gave the GPU work");

@@ -74,6 +74,7 @@ class ReportCommand : public Command {
 
  private:
   int report_watched_job() const {
+    steps_.refuse_for_watched_job(run_);
     if (!csv_.empty()) {
       print_quality_notes(run_, write_watched_table(run_, csv_, print_result).notes());
       return kExitDone;

@@ -1,5 +1,6 @@
 #include "cli/run_input.h"
 
+#include "base/error.h"
 namespace stepscope {
 
 Trace open_repaired_run(const std::filesystem::path& run) {
@@ -18,6 +19,12 @@ void StepArguments::add_to(CommandSpec& spec) {
                             .choices = {"auto", "infer"}});
   spec.arguments.push_back(
       {"--steps-named", &marker_pattern_, "Take the ranges with this name as steps", "REGEX"});
+}
+
+void StepArguments::refuse_for_watched_job(const std::filesystem::path& folder) const {
+  if (mode_ == "auto" && marker_pattern_.empty()) return;
+  throw Error(folder,
+              "is a watched job, whose steps were found as it ran; see watch --step-marker");
 }
 
 StepOptions StepArguments::options() const {

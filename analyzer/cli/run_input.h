@@ -24,6 +24,7 @@ class StepArguments {
  public:
   void add_to(CommandSpec& spec);
   StepOptions options() const;
+  void refuse_for_watched_job(const std::filesystem::path& folder) const;  // If either is given.
 
  private:
   std::string mode_ = "auto";

@@ -1,7 +1,7 @@
 #include "record/repair.h"
 
 #include "base/error.h"
-#include "contract/watch_ring.h"
+#include "contract/watch_files.h"
 #include "import/folder/rank_files.h"
 #include "record/converter.h"
 
@@ -53,7 +53,7 @@ void finish_spools_beside(const std::filesystem::path& recording, const Progress
 }  // namespace
 
 void repair_run(const std::filesystem::path& run, const Progress& progress) {
-  if (std::error_code ignored; std::filesystem::exists(run / ring::kFolderMark, ignored)) return;
+  if (std::error_code ignored; std::filesystem::exists(run / kWatchFolderMark, ignored)) return;
   const std::filesystem::path spool = spool_folder_of(run);
   if (is_rank_folder(run)) {
     for (const std::filesystem::path& entry : rank_entries_of(run)) try_finishing(entry, progress);

@@ -98,7 +98,7 @@ Json watched_process_json(const ProcessHistory& process) {
           {"step_source", status.step_source},
           {"steps", status.steps},
           {"launches", status.launches},
-          {"stalls", status.stalls},
+          {"stalls", process.steps.stalls},
           {"longest_stalls", array_of(process.steps.longest_stalls, watched_stall_json)},
           {"cycle_ns", whole_ns(process.steps.mean_ns)},
           {"median_ns", whole_ns(process.steps.median_ns)},

@@ -150,6 +150,26 @@ std::vector<std::filesystem::path> ProcessHistory::files_to_compare(size_t captu
   return {path / captures[healthy].file, path / captures[capture].file};
 }
 
+std::string WatchReport::owner_text(const ProcessHistory& process) const {
+  return processes.size() > 1 ? " of " + process_label(process.status) : "";
+}
+
+std::pair<const ProcessHistory*, const GpuHistory*> WatchReport::gpu_to_draw() const {
+  std::pair<const ProcessHistory*, const GpuHistory*> chosen;
+  const ProcessHistory& main = processes[main_process];
+  if (!main.gpus.empty()) chosen = {&main, main.gpus.data()};
+  int64_t lowest_mhz = INT64_MAX;
+  for (const ProcessHistory& process : processes) {
+    for (const GpuHistory& gpu : process.gpus) {
+      const int64_t mhz = gpu.mean.sm_clock_mhz.value_or(INT64_MAX);
+      if (clock_limit_names(gpu.mean.clock_limits).empty() || mhz >= lowest_mhz) continue;
+      lowest_mhz = mhz;
+      chosen = {&process, &gpu};
+    }
+  }
+  return chosen;
+}
+
 std::string WatchReport::cause_of_change(size_t change) const {
   const ProcessHistory& process = processes[main_process];
   const std::vector<StepTimeChange>& changes = process.steps.changes;
@@ -161,9 +181,7 @@ std::string WatchReport::cause_of_change(size_t change) const {
   std::string cause;
   // One GPU holds up all the ranks.
   for (const ProcessHistory& other : processes) {
-    if (cause.empty())
-      cause = gpu_cause_of(other.gpus, process.steps, change,
-                           processes.size() > 1 ? " of " + process_label(other.status) : "");
+    if (cause.empty()) cause = gpu_cause_of(other.gpus, process.steps, change, owner_text(other));
   }
   if (found != explained.end() && changes[change].after_ns > changes[change].before_ns)
     cause += fmt::format("{}In the traced steps: {}", cause.empty() ? "" : " ", found->cause);

@@ -40,6 +40,11 @@ struct WatchReport {
   LateRanks late_ranks;
   Quality quality;
 
+  // " of rank 3", or nothing if it is the only process.
+  std::string owner_text(const ProcessHistory& process) const;
+  // One whose clock was held down, or else the main process's first. Nulls if there is none.
+  std::pair<const ProcessHistory*, const GpuHistory*> gpu_to_draw() const;
+
   // Of a change of the main process, from NVML and from a capture at the level that it led to.
   // Empty if neither tells.
   std::string cause_of_change(size_t change) const;

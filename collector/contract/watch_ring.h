@@ -12,8 +12,7 @@
 namespace stepscope::ring {
 
 inline constexpr std::string_view kSuffix = ".ring";
-inline constexpr std::string_view kFolderMark = "stepscope-watch.txt";  // In the job's folder.
-inline constexpr uint64_t kMagic = 0x33'67'6e'69'72'53'74'53;           // Changes with the layout.
+inline constexpr uint64_t kMagic = 0x33'67'6e'69'72'53'74'53;  // Changes with the layout.
 
 inline constexpr size_t kEvents = 1 << 17;  // Half a second of the fastest launching.
 inline constexpr size_t kThreads = 256;
@@ -55,6 +54,11 @@ struct Event {
   uint8_t thread = 0;
   uint8_t stream = kNoStream;
 };
+
+// A copy has no handle, and no handle is as small as a kind.
+inline uint64_t anchor_key(const Event& work) {
+  return work.subject != 0 ? work.subject : static_cast<uint64_t>(work.kind);
+}
 
 struct Slot {
   std::atomic<uint64_t> stamp;  // One more than the event's position, once that is written.
@@ -109,9 +113,10 @@ struct Control {
   std::array<Thread, kThreads> threads;
   std::atomic<uint64_t> name_bytes;
 
-  // Each launch needs both.
+  // Each launch needs the first two.
   alignas(64) std::atomic<uint64_t> next_position;
-  std::atomic<uint64_t> anchor;  // From the watcher: the kernel or graph before which a step ends.
+  std::atomic<uint64_t> anchor;  // From the watcher: the key of the work before which a step ends.
+  std::atomic<int64_t> anchors_a_step;
 };
 
 struct File {

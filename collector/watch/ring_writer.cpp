@@ -31,12 +31,25 @@ ring::File* map_new_ring(const std::string& path) {
 RingWriter::RingWriter(const std::string& folder, const spool::Process& process)
     : file_(map_new_ring(folder + "/" + std::to_string(process.start_ns) + "-" +
                          std::to_string(process.pid) + std::string(ring::kSuffix))) {
-  // Otherwise the job would take a page fault at every 128th launch of its first steps.
-  for (ring::Slot& slot : file_->slots) slot.stamp.store(0, std::memory_order_relaxed);
+  prepare_next_pages();
   control().start_unix_ns = process.start_ns;
   control().pid = process.pid;
   control().rank = process.rank;
   control().world_size = process.world_size;
+}
+
+// The first write to a page takes a fault of 10 µs or more, and so does the first after each time
+// that the system has saved the page. On a network's file system, it may wait for that.
+void RingWriter::prepare_next_pages() const {
+  constexpr size_t kSlotsInPage = 4096 / sizeof(ring::Slot);
+  constexpr size_t kPagesAhead = 128;
+  const uint64_t position = next_position();
+  for (size_t page = 1; page <= kPagesAhead; ++page) {
+    std::atomic<uint64_t>& stamp =
+        file_->slots[(position + page * kSlotsInPage) % ring::kEvents].stamp;
+    uint64_t same = stamp;
+    stamp.compare_exchange_strong(same, same);
+  }
 }
 
 void RingWriter::add_gpu_sample(const GpuSample& sample) const {

@@ -30,6 +30,7 @@ class RingWriter {
     return position;
   }
 
+  void prepare_next_pages() const;  // For a thread of ours, every few milliseconds.
   void add_gpu_sample(const GpuSample& sample) const;  // For one thread.
   void add_name(uint64_t handle, std::string_view name) const;
 

@@ -7,6 +7,15 @@
 #include "guest.h"
 
 namespace stepscope::collector {
+namespace {
+
+// Like a stream that the program destroys, it can be followed no further.
+bool has_ended_with_thread(const Streams::Stream& stream) {
+  return stream.handle == CU_STREAM_PER_THREAD &&
+         syscall(SYS_tgkill, getpid(), stream.tid.load(), 0) != 0;
+}
+
+}  // namespace
 
 // Leave to call the driver with our streams and events, unless it is false.
 class Streams::Use {
@@ -56,9 +65,7 @@ Streams::Stream* Streams::add(CUstream handle, CUcontext context, uint32_t tid) 
   const std::lock_guard guard(adding_);
   for (Stream& stream : used()) {
     if (stream.handle == handle && stream.context == context && stream.tid == tid) return &stream;
-    const bool has_ended = stream.handle == CU_STREAM_PER_THREAD &&
-                           syscall(SYS_tgkill, getpid(), stream.tid.load(), 0) != 0;
-    if (has_ended && stream.done_until >= stream.work_until) remove(stream);
+    if (has_ended_with_thread(stream)) remove(stream);
   }
   auto* const free =
       std::ranges::find_if(streams_, [](const Stream& stream) { return stream.handle == nullptr; });
@@ -69,7 +76,8 @@ Streams::Stream* Streams::add(CUstream handle, CUcontext context, uint32_t tid) 
   free->context = context;
   free->tid = tid;
   free->waits_for_legacy = handle != CU_STREAM_LEGACY && (flags & CU_STREAM_NON_BLOCKING) == 0;
-  free->work_until = 0;
+  free->work_until = free->mark_due_from = 0;
+  free->owes_step_mark = false;
   free->handle = handle;
   ring_.control().stream_handles[number_of(free)] = reinterpret_cast<uintptr_t>(handle);
   streams_used_ = std::max<size_t>(streams_used_, number_of(free) + 1);
@@ -138,12 +146,32 @@ bool Streams::add_mark(Marks& marks, Stream& stream, int64_t now_ns) {
   return is_recorded;
 }
 
-void Streams::mark(Stream& stream, int64_t now_ns, bool is_urgent) {
+void Streams::mark_before_work(Stream& stream, int64_t now_ns, bool is_wanted) {
+  if (stream.owes_step_mark && stream.owes_step_mark.exchange(false)) add_step_mark(stream, now_ns);
+  if (!is_wanted && !stream.is_mark_due() && now_ns < stream.marked_at_ns + kNsBetweenMarks) return;
   poll_if_none_for(kLaunchersPollPeriodNs, now_ns);
-  stream.mark_tried_until = stream.work_until.load();
-  if (std::max(stream.marked_until.load(), stream.done_until.load()) >= stream.work_until) return;
+  stream.mark_due_from = ring_.next_position() + events_between_marks_;
   stream.marked_at_ns = now_ns;
-  if (is_urgent || plain_marks_.may_add(now_ns)) add_mark(plain_marks_, stream, now_ns);
+  if (std::max(stream.marked_until.load(), stream.done_until.load()) < stream.work_until &&
+      plain_marks_.may_add(now_ns))
+    add_mark(plain_marks_, stream, now_ns);
+}
+
+// Pauses are left out, or a job that had waited would be marked densely just when it got busy.
+void Streams::follow_pace(int64_t now_ns) {
+  const uint64_t position = ring_.next_position();
+  const uint64_t events = position - std::exchange(pace_.position, position);
+  const int64_t span_ns = now_ns - std::exchange(pace_.seen_at_ns, now_ns);
+  const auto has_work = [](const Stream& stream) {
+    return stream.handle != nullptr && stream.done_until < stream.work_until;
+  };
+  if (span_ns == now_ns || (events == 0 && std::ranges::none_of(used(), has_work))) return;
+  pace_.events += events;
+  pace_.busy_ns += span_ns;
+  if (pace_.busy_ns < kSecond) return;
+  events_between_marks_ = std::clamp(
+      std::exchange(pace_.events, 0) * kUsualWorkBetweenMarksNs / std::exchange(pace_.busy_ns, 0),
+      kFewestEventsBetweenMarks, kMostEventsBetweenMarks);
 }
 
 // An event in the legacy stream makes every blocking stream wait for all the others. That is news
@@ -155,18 +183,24 @@ bool Streams::would_mark_order_others(const Stream& stream) {
          });
 }
 
+bool Streams::add_step_mark(Stream& stream, int64_t now_ns) {
+  const uint64_t work_until = stream.work_until;
+  if (!step_marks_.may_add(now_ns) || !add_mark(step_marks_, stream, now_ns)) return false;
+  stream.timed_until = work_until;
+  return true;
+}
+
 void Streams::mark_step(int64_t now_ns) {
   bool is_complete = true;
   for (Stream& stream : used()) {
     CUstream handle = stream.handle;
     const uint64_t work_until = stream.work_until;
     if (handle == nullptr || stream.done_until >= work_until || stream.timed_until >= work_until ||
-        would_mark_order_others(stream) ||
-        (handle == CU_STREAM_PER_THREAD && stream.tid != current_thread_id()))
+        would_mark_order_others(stream))
       continue;
-    if (step_marks_.may_add(now_ns) && add_mark(step_marks_, stream, now_ns)) {
-      stream.timed_until = work_until;
-    } else {
+    if (handle == CU_STREAM_PER_THREAD && stream.tid != current_thread_id()) {
+      stream.owes_step_mark = true;
+    } else if (!add_step_mark(stream, now_ns)) {
       is_complete = false;
     }
   }
@@ -219,6 +253,7 @@ bool Streams::poll() {
   const std::unique_lock guard(polling_, std::try_to_lock);
   const Use use(*this);
   if (!guard || !use) return false;
+  follow_pace(monotonic_ns());
   const bool has_reached_step = poll(step_marks_);
   return poll(plain_marks_) || has_reached_step;
 }
@@ -237,6 +272,10 @@ bool Streams::find_idle() {
     CUstream handle = stream.handle;
     const uint64_t work_until = stream.work_until;
     if (handle == nullptr || stream.done_until >= work_until) continue;
+    if (const std::lock_guard guard(adding_); has_ended_with_thread(stream)) {
+      remove(stream);
+      continue;
+    }
     const InContext within(driver_, stream.context);
     // No thread can ask after another's own stream.
     if (handle != CU_STREAM_PER_THREAD && driver_.query_stream(handle) == CUDA_SUCCESS) {

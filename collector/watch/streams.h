@@ -20,14 +20,16 @@ class Streams {
 
   struct alignas(64) Stream {
     void note_work(uint64_t position) { work_until.store(position + 1, std::memory_order_relaxed); }
+    bool is_mark_due() const { return work_until >= mark_due_from; }
 
     std::atomic<CUstream> handle = nullptr;  // Null while the place is free.
     std::atomic<CUcontext> context = nullptr;
     std::atomic<uint32_t> tid = 0;  // Of a thread's own default stream.
     std::atomic<bool> waits_for_legacy = false;
+    std::atomic<bool> owes_step_mark = false;  // Only its own thread can record one.
     // Positions in the ring, each one past the event.
     std::atomic<uint64_t> work_until = 0;
-    std::atomic<uint64_t> mark_tried_until = 0;
+    std::atomic<uint64_t> mark_due_from = 0;
     std::atomic<uint64_t> done_until = 0;
     std::atomic<uint64_t> marked_until = 0;
     std::atomic<uint64_t> timed_until = 0;
@@ -48,9 +50,10 @@ class Streams {
   void note_done(Stream& stream, uint64_t until, ring::Kind kind, int64_t time_ns);
   void note_context_synced(CUcontext context, uint64_t until);
 
-  // Beside a launch into the stream, where a mark orders nothing that the launch does not. All but
-  // an urgent one are left out if there have been many lately.
-  void mark(Stream& stream, int64_t now_ns, bool is_urgent = false);
+  // Beside a launch into the stream, where a mark orders nothing that the launch does not. The
+  // first adds one if it is due or wanted, unless there have been many lately.
+  void mark_before_work(Stream& stream, int64_t now_ns, bool is_wanted);
+  void mark_now(Stream& stream, int64_t now_ns) { add_mark(plain_marks_, stream, now_ns); }
   void mark_step(int64_t now_ns);
 
   // Looks which marks the GPU has reached, and returns whether there were any.
@@ -71,6 +74,12 @@ class Streams {
 
  private:
   static constexpr size_t kMarks = 1024;
+  // Marks place a hang, and show that a long queue moves. A lone one takes a host-bound job some
+  // microseconds. A host may launch far ahead, so they are also spaced by the job's usual pace.
+  static constexpr int64_t kNsBetweenMarks = 20'000'000;
+  static constexpr int64_t kUsualWorkBetweenMarksNs = 100'000'000;
+  static constexpr uint64_t kFewestEventsBetweenMarks = 8;
+  static constexpr uint64_t kMostEventsBetweenMarks = 512;
 
   enum class MarkState : uint8_t { kFree, kTaken, kPending };
 
@@ -101,6 +110,13 @@ class Streams {
     int64_t reached_ns = 0;
   };
 
+  struct Pace {
+    int64_t seen_at_ns = 0;
+    uint64_t position = 0;
+    uint64_t events = 0;  // Since the marks were last spaced, like the time.
+    int64_t busy_ns = 0;
+  };
+
   class Use;
   class Exclusion;
 
@@ -108,6 +124,8 @@ class Streams {
   void remove(Stream& stream);
   std::span<Stream> used() { return {streams_.data(), streams_used_.load()}; }
   bool would_mark_order_others(const Stream& stream);
+  bool add_step_mark(Stream& stream, int64_t now_ns);
+  void follow_pace(int64_t now_ns);
   bool add_mark(Marks& marks, Stream& stream, int64_t now_ns);
   bool poll(Marks& marks);
   int64_t time_reached_ns(Mark& mark);
@@ -123,11 +141,13 @@ class Streams {
   std::atomic<int> users_ = 0;
   std::atomic<int> exclusions_ = 0;
 
-  // A mark costs about a microsecond, so each kind takes a thousandth or two of the time at most.
-  Marks plain_marks_{false, 1'000'000, 256};
+  // Marks in quick succession cost a microsecond or two each, so each kind is rationed.
+  Marks plain_marks_{false, 250'000, kMarks / 2};
   Marks step_marks_{true, 500'000, kMarks};
   std::atomic<int64_t> polled_at_ns_ = 0;
-  std::mutex polling_;
+  std::atomic<uint64_t> events_between_marks_ = kFewestEventsBetweenMarks;
+  std::mutex polling_;  // For the rest.
+  Pace pace_;
   std::map<CUcontext, Reference> references_;
 };
 

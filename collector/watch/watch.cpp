@@ -12,10 +12,6 @@ namespace stepscope::collector {
 namespace {
 
 constexpr std::chrono::milliseconds kWatchPollPeriod(20);
-// Between marks, so that a hang can be placed among this many launches or this much time. With the
-// caches that it empties, a mark costs a host-bound job as much as half a launch.
-constexpr uint64_t kEventsBetweenMarks = 512;
-constexpr int64_t kNsBetweenMarks = 20 * kMillisecond;
 // Threads go on after this, even if CUPTI has not come back: it may be waiting for one of them.
 constexpr int64_t kLongestActionNs = 3 * kSecond;
 
@@ -42,10 +38,6 @@ ring::Kind kind_of_work(HookRole role) {
          : role == kOtherCopy   ? ring::Kind::kOtherCopy
          : role == kLaunchGraph ? ring::Kind::kGraph
                                 : ring::Kind::kKernel;
-}
-
-bool has_many_unmarked(const Streams::Stream& stream) {
-  return stream.work_until >= stream.mark_tried_until + kEventsBetweenMarks;
 }
 
 void stop_current_watch() {
@@ -92,7 +84,7 @@ int Watch::launch_kernel(const Hook& hook, const CallWords& words) {
   const ring::Event event{self->clock.now_ns_if_set(), subject_of(hook.call.role, words),
                           ring::Kind::kKernel, self->number, self->latest_stream};
   if (event.time_ns == 0 || self->are_calls_unseen || stream.handle != stream_of(hook, words) ||
-      stream.context != self->latest_context || stream.tid != 0 || has_many_unmarked(stream) ||
+      stream.context != self->latest_context || stream.tid != 0 || stream.is_mark_due() ||
       streams_.has_capture() || event.subject == ring_.control().anchor ||
       !is_plain_known_kernel(event.subject)) [[unlikely]]
     return make_call(hook, words);
@@ -124,7 +116,7 @@ int Watch::launch_kernel(const Hook& hook, const CallWords& words) {
   return result;
 }
 
-// A kernel that is new or a collective is the likeliest to hang, so it gets a mark on each side.
+// A new kernel, a collective or a graph is the likeliest to hang, so it gets marks on both sides.
 int Watch::submit(const Hook& hook, const CallWords& words, ring::Event event) {
   CUstream handle = stream_of(hook, words);
   if (streams_.is_being_captured(handle)) return hook.call_driver(words);
@@ -139,20 +131,19 @@ int Watch::submit(const Hook& hook, const CallWords& words, ring::Event event) {
   if (event.kind == ring::Kind::kGraph && graphs_alive_ <= 0) graphs_alive_ = INT32_MAX;
   const bool stands_out = sight.is_new || sight.is_collective || event.kind == ring::Kind::kGraph;
 
-  if (event.subject != 0 && event.subject == ring_.control().anchor)
+  const ring::Control& control = ring_.control();
+  if (ring::anchor_key(event) == control.anchor &&
+      anchors_seen_++ % std::max<int64_t>(control.anchors_a_step, 1) == 0)
     streams_.mark_step(event.time_ns);
   Streams::Stream* const stream = streams_.find(handle);
-  if (stream != nullptr && (stands_out || has_many_unmarked(*stream) ||
-                            event.time_ns > stream->marked_at_ns + kNsBetweenMarks))
-    streams_.mark(*stream, event.time_ns);
+  if (stream != nullptr) streams_.mark_before_work(*stream, event.time_ns, stands_out);
   event.stream = streams_.number_of(stream);
   const uint64_t position = ring_.add(event);
   const int result = hook.call_driver(words);
   if (stream == nullptr) return result;
   stream->note_work(position);
-  const bool is_urgent = handle == CU_STREAM_PER_THREAD && expects_switch_;
-  if (sight.is_new || sight.is_collective || is_urgent)
-    streams_.mark(*stream, event.time_ns, is_urgent);
+  if (stands_out) stream->mark_due_from = 0;
+  if (handle == CU_STREAM_PER_THREAD && expects_switch_) streams_.mark_now(*stream, event.time_ns);
   return result;
 }
 
@@ -272,6 +263,7 @@ void Watch::follow_gpu() {
   while (!has_work_) std::this_thread::sleep_for(kWatchPollPeriod);
   relax_capture_mode();
   for (; control.has_ended == 0; std::this_thread::sleep_for(kWatchPollPeriod)) {
+    ring_.prepare_next_pages();
     const uint32_t inquiry = control.inquiry;
     in_driver([&] {
       if (inquiry == control.streams_answered)

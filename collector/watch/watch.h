@@ -79,6 +79,7 @@ class Watch {
   std::atomic<bool> has_seen_graphs_ = false;
   std::atomic<bool> expects_switch_ = false;
   std::atomic<int64_t> graphs_alive_ = 0;
+  std::atomic<int64_t> anchors_seen_ = 0;
 };
 
 }  // namespace stepscope::collector

@@ -1,10 +1,13 @@
 #include "widgets/watch_strip.h"
 
+#include <fmt/format.h>
+
 #include <QMouseEvent>
 #include <QPainter>
 
 #include "base/units.h"
 #include "models/text.h"
+#include "present/pages/report_sections.h"
 #include "present/pages/watch_page.h"
 #include "watch/watch_report.h"
 #include "widgets/theme.h"
@@ -60,11 +63,17 @@ void WatchStrip::show_job() {
   // Warm-up and stalls would flatten the rest.
   top_ns_ = 1;
   for (const StepStretchTimes& stretch : stretches) {
-    if (stretch.is_steady) top_ns_ = std::max(top_ns_, 1.25 * stretch.mean_ns);
+    if (stretch.is_steady || !process().steps.mean_ns)
+      top_ns_ = std::max(top_ns_, 1.25 * stretch.mean_ns);
   }
   lanes_.clear();
-  if (!process().gpus.empty()) {
-    for (CounterSeries& series : counter_series_of(process().gpus.front())) {
+  lanes_title_.clear();
+  if (const auto [owner, gpu] = workspace_.watched_job()->gpu_to_draw(); gpu != nullptr) {
+    lanes_title_ = qt_text(fmt::format("GPU {}{}: {}", gpu->device_id,
+                                       workspace_.watched_job()->owner_text(*owner),
+                                       gpu_state_text(gpu->mean, /*has_steps=*/true)));
+    for (CounterSeries& series :
+         stretches.empty() ? std::vector<CounterSeries>() : counter_series_of(*gpu)) {
       for (CounterSeries::Point& point : series.points)
         point.time_ns = std::llround(kTicksInAStep * step_at(stretches, point.time_ns));
       lanes_.push_back({qt_text(series.name), LevelIndex(std::move(series))});
@@ -98,6 +107,7 @@ void WatchStrip::paintEvent(QPaintEvent* /*event*/) {
   painter.drawText(QPoint(8, 17),
                    fontMetrics().elidedText(accessibleName(), Qt::ElideRight, width() - 16));
   for (const double ns : {0.0, top_ns_ / 2, top_ns_}) {
+    if (process().steps.stretches.empty()) break;
     painter.setPen(theme.grid);
     painter.drawLine(point_of(first_step_, ns), point_of(end_step_, ns));
     painter.setPen(theme.faint_text);
@@ -108,6 +118,7 @@ void WatchStrip::paintEvent(QPaintEvent* /*event*/) {
   painter.drawText(below, Qt::AlignLeft | Qt::AlignVCenter,
                    qt_text("step " + format_count(first_step_)));
   painter.drawText(below, Qt::AlignRight | Qt::AlignVCenter, qt_text(format_count(end_step_)));
+  painter.drawText(below, Qt::AlignCenter, lanes_title_);
   paint_gpu_lanes(painter);
   painter.setRenderHint(QPainter::Antialiasing);
   paint_events(painter);

@@ -37,6 +37,7 @@ class WatchStrip : public QWidget {
   double first_step_ = 0;
   double end_step_ = 1;
   double top_ns_ = 1;
+  QString lanes_title_;
   std::vector<GpuLane> lanes_;
 };
 

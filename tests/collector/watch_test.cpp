@@ -67,6 +67,27 @@ TEST_F(Watch, InfersStepsOfKernelsAndOfGraphs) {
   }
 }
 
+TEST_F(Watch, TakesNoInferredStepTimeFromAHostThatRunsAhead) {
+  for (const std::string step : {"launch:4 hold-us:1000", "repeat:5 launch:2 hold-us:200 end"}) {
+    watch("start repeat:1000 " + step + " end sync", "--force --only-on-request");
+    const Json found = process();
+    EXPECT_THAT(found["changes"], IsEmpty()) << step;
+    EXPECT_THAT(result.err, Not(HasSubstr("has slowed")));
+    const double launches_a_step = found["launches"].get<double>() / found["steps"].get<double>();
+    EXPECT_NEAR(found["median_ns"], launches_a_step > 4 ? 1'004'000 : 202'000, 2000);
+  }
+}
+
+TEST_F(Watch, LosesNoneOfManyVeryShortSteps) {
+  watch("start repeat:5000 push:step hold-us:30 pop end sync sleep-ms:300");
+  EXPECT_EQ(process()["steps"], 5000);
+}
+
+TEST_F(Watch, ALongQueueThatMovesIsNoHang) {
+  watch("start repeat:100 hold-us:20000 end sync", "--only-on-request --hang-after 1");
+  EXPECT_THAT(process()["hangs"], IsEmpty());
+}
+
 TEST_F(Watch, CapturesHealthyAndSlowStepsAndNamesTheCause) {
   script(R"(start --capture-gap 0 --capture-steps 8 -- start \
               until:trouble push:step launch:5 hold-us:4000 sync pop end \
@@ -238,6 +259,31 @@ while not os.access("stop", os.F_OK): time.sleep(0.01)
   ASSERT_EQ(streams.size(), 2);
   EXPECT_EQ(streams[0]["last_work"], "first");
   EXPECT_EQ(streams[1]["last_work"], "second");
+}
+
+TEST_F(Watch, NamesAHungGraphAmongKnownKernels) {
+  write_file(folder / "job.py", R"(from ctypes import *
+cuda = CDLL("libcuda.so.1")
+cuda.cuInit(0)
+stream, graph = c_void_p(64), c_void_p()
+def launch(kernel, ns=0):
+    cuda.cuLaunchKernel(kernel, 1, 1, 1, 1, 1, 1, 0, stream, pointer(pointer(c_uint64(ns))), None)
+launch(b"known")
+cuda.cuStreamBeginCapture_v2(stream, 0)
+launch(b"hold", 50 * 10**9)
+cuda.cuStreamEndCapture(stream, byref(graph))
+cuda.cuGraphInstantiateWithFlags(byref(graph), graph, c_uint64(0))
+cuda.cuGraphLaunch(graph, stream)
+for _ in range(3): launch(b"known")
+cuda.cuStreamSynchronize(stream)
+)");
+  if (!find_on_path("python3")) GTEST_SKIP() << "no Python";
+  script(R"(setsid $STEPSCOPE watch -o job --only-on-request --hang-after 0.2 -- python3 job.py &
+            job=$!; await '"is_in_call": true'; kill -s KILL -- -$job; wait)");
+  const Json stream = process()["hangs"].back()["streams"].at(0);
+  EXPECT_EQ(stream["unfinished"], 4);
+  EXPECT_THAT(stream["suspects"].get<std::vector<std::string>>(),
+              ElementsAre(testing::StartsWith("graph")));
 }
 
 TEST_F(Watch, WorksUnderBarePreloadWithForkedAndSpawnedWorkers) {

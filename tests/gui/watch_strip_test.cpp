@@ -49,7 +49,7 @@ TEST_F(Viewer, DrawsTheGpuOfAWatchedJobUnderItsSteps) {
   prepare_watch_folder(own.parent_path(), -1, false);
   std::filesystem::create_directory(own);
   write_status(own / kStatusFileName, {.state = "exited", .steps = 200});
-  // The clock halves after half of the steps, which is a third of the time.
+  // The second GPU's clock halves after half of the steps, which is a third of the time.
   StepFileWriter steps(own / kStepFileName);
   for (int64_t step = 0, end_ns = kSecondNs; step < 200; ++step) {
     const int64_t step_ns = step < 100 ? kSecondNs : 2 * kSecondNs;
@@ -57,8 +57,11 @@ TEST_F(Viewer, DrawsTheGpuOfAWatchedJobUnderItsSteps) {
   }
   steps.flush();
   GpuFileWriter gpus(own / kGpuFileName);
-  for (int64_t second = 1; second <= 300; ++second)
-    gpus.add({{second * kSecondNs, (second + 1) * kSecondNs, 0, 0, second <= 100 ? 2000 : 1000}});
+  for (int64_t second = 1; second <= 300; ++second) {
+    gpus.add({{second * kSecondNs, (second + 1) * kSecondNs, 0, 0, 2000}});
+    gpus.add({{second * kSecondNs, (second + 1) * kSecondNs, 0, 1, second <= 100 ? 2000 : 1000, 0,
+               second <= 100 ? 0 : 0x20}});
+  }
   gpus.flush();
 
   open({own.parent_path()});

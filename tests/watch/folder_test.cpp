@@ -189,21 +189,37 @@ TEST_F(WatchedFolder, ExportsStepTimeAndTheGpuAsCounters) {
   EXPECT_EQ(seconds_and_values["hang"], Json({200, 30e6}));
   expect_refusal(run_stepscope({"export", folder.path(), "-o", outputs / "job.parquet"}),
                  {"one of its captures"});
+  expect_refusal(run_stepscope({"report", outputs / "job.json"}), {"job.json", "job's folder"});
+  expect_refusal(run_stepscope({"report", folder / "0"}), {"one process of a watched job"});
+  expect_refusal(run_stepscope({"report", folder.path(), "--steps", "infer"}), {"as it ran"});
 }
 
-TEST_F(WatchedFolder, ListsStallsByStepButNotTheStartOfASlowerLevel) {
-  const std::map<int, int64_t> extra_ms{{200, 300}, {400, 500}, {401, 400}};
+TEST_F(WatchedFolder, KeepsTheReadingsOfAJobWithoutSteps) {
+  GpuFileWriter gpus(save(rank_of(0)) / kGpuFileName);
+  gpus.add({{kSecondNs, 2 * kSecondNs, 360'000, 0, 2000}, 5'000'000'000, 1});
+  gpus.flush();
+  const Json gpu = stepscope_json({"report", folder.path()})["processes"][0]["gpus"].at(0);
+  EXPECT_EQ(gpu["peak_used_bytes"], 5'000'000'000);
+  EXPECT_EQ(gpu["sm_clock_mhz"], 2000);
+  EXPECT_EQ(gpu["energy_mj"], nullptr);
+}
+
+TEST_F(WatchedFolder, ListsStallsByStepAgainstTheLevelAroundThem) {
+  const std::map<int, int64_t> extra_ms{{5, 200}, {400, 500}, {401, 400}, {700, 2000}};
   StepFileWriter file(save(rank_of(0)) / kStepFileName);
   int64_t end_ns = kSecondNs;
   for (int step = 0; step < 1000; ++step) {
     const int64_t step_ms =
-        step >= 700 ? 300 : 100 + (extra_ms.contains(step) ? extra_ms.at(step) : 0);
+        (step >= 700 ? 300 : 100) + (extra_ms.contains(step) ? extra_ms.at(step) : 0);
     file.add({end_ns += step_ms * 1'000'000, step_ms * 1'000'000});
   }
   file.flush();
-  EXPECT_EQ(stepscope_json({"report", folder.path()})["processes"][0]["longest_stalls"],
-            Json::parse(R"([{"step": 400, "unix_ns": 41300000000, "lost_ns": 900000000},
-                            {"step": 200, "unix_ns": 21000000000, "lost_ns": 300000000}])"));
+  const Json process = stepscope_json({"report", folder.path()})["processes"][0];
+  EXPECT_EQ(process["stalls"], 3);
+  EXPECT_EQ(process["longest_stalls"],
+            Json::parse(R"([{"step": 700, "unix_ns": 72100000000, "lost_ns": 2000000000},
+                            {"step": 400, "unix_ns": 41200000000, "lost_ns": 900000000},
+                            {"step": 5, "unix_ns": 1500000000, "lost_ns": 200000000}])"));
   EXPECT_THAT(run_stepscope({"report", folder.path()}).out, HasSubstr("900 ms at step 400"));
 }
 

@@ -82,6 +82,8 @@ TEST(StepJudge, ReportsTheThirdStallButNoEvaluation) {
     alarms.push_back(job.run(1, 4, Alarm::Kind::kStalls).size());
   }
   EXPECT_THAT(alarms, ElementsAre(0, 0, 1, 0, 0));
+  job.run(50, 1);
+  job.run(200, 6);  // A new level is none.
   EXPECT_EQ(job.judge.stalls(), 5);
 }
 

@@ -144,6 +144,8 @@ class JsonTraceBuilder final : public EventSink {
     if (header.find("format_version").integer() > 1) {
       throw Error(*file_, "was exported by a newer Stepscope; upgrade to read it");
     }
+    if (header.find("tool").text == "stepscope watch")
+      throw Error(*file_, "is a watched job's export, with no kernels; name the job's folder");
     is_export_ = true;
     time_offset_ns_ = bounded_ns(header.find("time_offset_ns").integer()).value_or(0);
   }

@@ -1,5 +1,5 @@
 #include "import/folder/rank_files.h"
-#include "contract/watch_ring.h"
+#include "contract/watch_files.h"
 
 #include <algorithm>
 #include <charconv>
@@ -151,8 +151,14 @@ RankFile lone_file(const fs::path& run) {
 
 std::vector<RankFile> list_rank_files(const fs::path& folder) {
   if (!is_rank_folder(folder)) return {lone_file(folder)};
-  if (std::error_code ignored; fs::exists(folder / ring::kFolderMark, ignored))
-    throw Error(folder, "is a watched job, which only report and view read; name a capture in it");
+  std::error_code unreadable;
+  if (fs::exists(folder / kWatchFolderMark, unreadable)) {
+    throw Error(folder,
+                "is a watched job, which only report, view and export read; name a capture in it");
+  }
+  if (fs::exists(folder / ".." / kWatchFolderMark, unreadable) &&
+      fs::exists(folder / kStatusFileName, unreadable))
+    throw Error(folder, "is one process of a watched job; name the job's folder, or one capture");
   std::set<fs::path> paths = rank_entries_of(folder);
   if (paths.empty()) throw Error(folder, "is a folder with no recording, trace or summary in it");
 

@@ -39,7 +39,9 @@ std::string gpu_state_text(const GpuState& state, bool has_steps) {
         fmt::format("held down by {}", fmt::join(clock_limit_names(state.clock_limits), " and ")));
   add(state.power_mw, 1e-3, "W");
   add(state.temperature_c, 1, "°C");
-  add(state.energy_mj, 1e-3, has_steps ? "J per step" : "J in all");
+  const bool is_small = state.energy_mj < 1000;
+  add(state.energy_mj, is_small ? 1 : 1e-3,
+      fmt::format("{} {}", is_small ? "mJ" : "J", has_steps ? "per step" : "in all"));
   return parts.empty() ? "" : fmt::format("{}.", fmt::join(parts, ", "));
 }
 

@@ -12,18 +12,18 @@ namespace stepscope {
 namespace {
 
 // Only of the figures that moved.
-void add_gpu_sparklines(const GpuHistory& gpu, Section& section) {
+void add_gpu_sparklines(const GpuHistory& gpu, std::string_view owner, Section& section) {
   const auto add = [&](std::string_view name, const auto& figure_of, const auto& text_of) {
     std::vector<std::pair<double, double>> figures;
-    for (const GpuSample& sample : gpu.samples) {
+    for (const GpuSample& sample : gpu.steady_samples()) {
       if (figure_of(sample) >= 0)
         figures.emplace_back(figure_of(sample), sample.reading.end_ns - sample.reading.start_ns);
     }
     const std::optional<Sparkline> line = sparkline_of(figures);
     if (!line || line->is_flat) return;
     section.add({.text = line->bars, .style = Paragraph::Style::kCode});
-    section.add_note(fmt::format("{} of GPU {} over time, between {} and {}.", name, gpu.device_id,
-                                 text_of(line->least), text_of(line->most)));
+    section.add_note(fmt::format("{} of GPU {}{} over time, between {} and {}.", name,
+                                 gpu.device_id, owner, text_of(line->least), text_of(line->most)));
   };
   add(
       "The clock", [](const GpuSample& sample) { return sample.reading.sm_clock_mhz; },
@@ -55,12 +55,11 @@ void add_watched_gpus(const WatchReport& report, Document& document) {
     for (const GpuHistory& gpu : process.gpus) {
       if (!gpu.growth && &process != &report.processes[report.main_process]) continue;
       const std::string text = watched_gpu_text(gpu);
-      const std::string owner =
-          report.processes.size() > 1 ? " of " + process_label(process.status) : "";
       if (!text.empty())
-        lines.push_back({.text = text,
-                         .tone = gpu.growth ? Tone::kBad : Tone::kPlain,
-                         .label = fmt::format("GPU {}{}:", gpu.device_id, owner)});
+        lines.push_back(
+            {.text = text,
+             .tone = gpu.growth ? Tone::kBad : Tone::kPlain,
+             .label = fmt::format("GPU {}{}:", gpu.device_id, report.owner_text(process))});
     }
   }
   if (lines.empty()) return;
@@ -68,10 +67,8 @@ void add_watched_gpus(const WatchReport& report, Document& document) {
                                 [](const Paragraph& line) { return line.tone == Tone::kBad; });
   Section& section = document.add_topic("The GPU", "over the whole run");
   for (size_t at = 0; at < std::min(lines.size(), kMostGpusShown); ++at) section.add(lines[at]);
-  if (const std::vector<GpuHistory>& own = report.processes[report.main_process].gpus; !own.empty())
-    add_gpu_sparklines(own.front(), section);
-  if (lines.size() > kMostGpusShown)
-    section.add_note(fmt::format("--json has {} more.", lines.size() - kMostGpusShown));
+  if (const auto [process, gpu] = report.gpu_to_draw(); gpu != nullptr)
+    add_gpu_sparklines(*gpu, report.owner_text(*process), section);
 }
 
 }  // namespace stepscope

@@ -54,16 +54,22 @@ Picture watched_steps_picture(const StepHistory& history) {
           dump_json({{"lines", Json::array({line})}, {"others", "Warm-up or traced"}}, -1)};
 }
 
-void add_longest_stalls(std::span<const WatchedStall> stalls, Section& section) {
+// Of the process that had the longest.
+void add_longest_stalls(const WatchReport& report, Section& section) {
+  const ProcessHistory& process =
+      *std::ranges::max_element(report.processes, {}, [](const ProcessHistory& one) {
+        return one.steps.longest_stalls.empty() ? 0 : one.steps.longest_stalls.front().lost_ns;
+      });
   std::vector<std::string> texts;
-  for (const WatchedStall& stall : stalls.first(std::min(stalls.size(), kMostStallsShown))) {
+  for (const WatchedStall& stall : process.steps.longest_stalls) {
+    if (texts.size() == kMostStallsShown) break;
     texts.push_back(fmt::format("{} at step {} ({})", format_duration(stall.lost_ns),
                                 format_count(static_cast<double>(stall.step)),
                                 time_of_day(stall.start_unix_ns)));
   }
   if (texts.empty()) return;
-  section.add({fmt::format("The longest {} cost {}.", texts.size() > 1 ? "stalls" : "stall",
-                           fmt::join(texts, ", "))});
+  section.add({fmt::format("The longest {}{} cost {}.", texts.size() > 1 ? "stalls" : "stall",
+                           report.owner_text(process), fmt::join(texts, ", "))});
 }
 
 void add_step_history(const WatchReport& report, bool pictures, Document& document) {
@@ -96,7 +102,8 @@ void add_step_history(const WatchReport& report, bool pictures, Document& docume
   }
   section.add(std::move(table));
   if (history.changes.empty() && history.mean_ns) section.add({"Step time has not changed."});
-  add_longest_stalls(history.longest_stalls, section);
+  if (!history.mean_ns) section.add({"It is not known, as all the steps were warm-up or traced."});
+  add_longest_stalls(report, section);
   if (hidden > 0) section.add_note(fmt::format("--json has {} earlier changes too.", hidden));
   if (history.steps_of_other_loops > 0) {
     section.add_note(
@@ -206,7 +213,7 @@ void add_watched_processes(const WatchReport& report, Document& document) {
     processes.add_row({process_label(status), status.host,
                        hangs ? Cell("hung", Tone::kBad) : Cell(status.state),
                        Cell::count(status.steps), Cell::duration(process.steps.mean_ns),
-                       Cell::count(status.stalls), Cell::count(status.captures.size())});
+                       Cell::count(process.steps.stalls), Cell::count(status.captures.size())});
   }
   if (report.processes.size() > 1) document.add_topic("Processes").add(std::move(processes));
 
@@ -234,7 +241,8 @@ std::string watched_steps_text(const ProcessHistory& process) {
       count_of(static_cast<double>(status.steps - process.steps.steps_of_other_loops), "step"));
   if (process.steps.mean_ns) text += " of " + format_duration(*process.steps.mean_ns);
   if (status.steps > 0) text += status.step_source == "markers" ? ", from markers" : ", inferred";
-  if (status.stalls > 0) text += ", " + count_of(static_cast<double>(status.stalls), "stall");
+  if (process.steps.stalls > 0)
+    text += ", " + count_of(static_cast<double>(process.steps.stalls), "stall");
   return text;
 }
 

@@ -22,6 +22,7 @@ struct WatchedStep {
   uint16_t flags = 0;
 
   double cycle_ns() const { return static_cast<double>(total_ns) / steps; }
+  double launches_a_step() const { return static_cast<double>(launches) / steps; }
   bool is_steady() const { return (flags & (kIsTraced | kIsWarmup)) == 0; }
 };
 

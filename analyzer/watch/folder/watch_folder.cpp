@@ -8,7 +8,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "contract/folder_lock.h"
-#include "contract/watch_ring.h"
+#include "contract/watch_files.h"
 #include "import/folder/rank_files.h"
 #include "record/converter.h"
 #include "record/spool_claim.h"
@@ -55,7 +55,7 @@ void note_unseen_death(ProcessFolder& process) {
 
 bool is_watch_folder(const std::filesystem::path& path) {
   std::error_code ignored;
-  return std::filesystem::is_regular_file(path / ring::kFolderMark, ignored);
+  return std::filesystem::is_regular_file(path / kWatchFolderMark, ignored);
 }
 
 void prepare_watch_folder(const std::filesystem::path& folder, int64_t rank, bool force) {
@@ -69,7 +69,7 @@ void prepare_watch_folder(const std::filesystem::path& folder, int64_t rank, boo
   if (!is_watch_folder(folder) && std::ranges::any_of(rank_entries_of(folder), is_trace) &&
       !is_watch_folder(folder))
     throw Error(folder, "holds traces already; name another folder");
-  write_file(folder / ring::kFolderMark, "'stepscope report' reads this folder.\n");
+  write_file(folder / kWatchFolderMark, "'stepscope report' reads this folder.\n");
 
   std::vector<ProcessFolder> earlier = list_process_folders(folder);
   if (rank >= 0) {

@@ -5,13 +5,13 @@
 #include <string_view>
 #include <vector>
 
+#include "contract/watch_files.h"
 #include "watch/folder/process_status.h"
 
 // The output of `stepscope watch`: a folder for each process that used the GPU. Several watchers
 // may share it, as on the nodes of a cluster, and each writes only its own processes' folders.
 namespace stepscope {
 
-inline constexpr std::string_view kStatusFileName = "status.json";
 inline constexpr std::string_view kStepFileName = "steps.bin";
 inline constexpr std::string_view kGpuFileName = "gpus.bin";
 inline constexpr std::string_view kRequestFileName = "capture-request";

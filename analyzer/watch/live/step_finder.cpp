@@ -11,7 +11,6 @@ constexpr size_t kMostEventsSearched = 1 << 18;
 // Searches come at growing distances, and so cost little in the long run.
 constexpr int64_t kShortestSearchGap = 8;
 constexpr int64_t kLongestSearchGap = 1 << 24;
-constexpr int64_t kMostMarkedAnchorsAStep = 4;
 constexpr size_t kMostIncompleteSteps = 4096;
 constexpr uint16_t kMostStepsWithoutMarks = 64;
 constexpr int64_t kUnusualStepsForSearch = 16;
@@ -36,12 +35,18 @@ void StepFinder::add(const ring::Event& event, uint64_t position) {
   switch (event.kind) {
     case kStepMark:
       next.unreached_marks.emplace_back(position, event.stream);
+      has_marks_ = true;
       return;
     case kStepMarkLeftOut:
-      next.lacks_marks = true;
+      next.lacks_marks = has_marks_ = true;
       return;
-    case kMarkReached:
+    case kStreamFoundIdle:
+      next.has_waited = true;
+      return;
     case kStreamGone:
+      next.has_waited = true;  // Nothing more can be known of it.
+      return reach_mark(event);
+    case kMarkReached:
       return reach_mark(event);
     case kCaptureState:
       capture_state_ = static_cast<ring::CaptureState>(event.subject);
@@ -67,12 +72,10 @@ void StepFinder::add(const ring::Event& event, uint64_t position) {
 }
 
 void StepFinder::add_activity(const ring::Event& event) {
-  if (anchor_ && anchor_->is_met_by(event)) {
-    if (anchor_hits_++ % anchor_->times_a_step == 0) {
-      check_anchor(event);
-      end_on_host(event.time_ns);
-    }
-    boundaries_.back().lacks_marks = false;
+  if (event.kind == ring::Kind::kSync) boundaries_.back().has_waited = true;
+  if (anchor_ && anchor_->is_met_by(event) && anchor_hits_++ % anchor_->times_a_step == 0) {
+    check_anchor(event);
+    end_on_host(event.time_ns);
   }
   if (event.subject == 0) return;
   const int64_t launches = ++boundaries_.back().launches;
@@ -136,8 +139,14 @@ void StepFinder::reach_mark(const ring::Event& event) {
   }
 }
 
+// Until the collector knows the anchor there are no marks, and a host that does not wait for the
+// GPU may be any number of steps ahead of it.
 void StepFinder::end_on_host(int64_t time_ns) {
-  boundaries_.back().time_ns = std::max(boundaries_.back().time_ns, time_ns);
+  Boundary& boundary = boundaries_.back();
+  boundary.time_ns = std::max(boundary.time_ns, time_ns);
+  const bool is_gpu_followed = has_markers_ || has_marks_ || boundary.has_waited;
+  if (!std::exchange(was_gpu_followed_, is_gpu_followed) || !is_gpu_followed)
+    boundary.flags |= WatchedStep::kIsWarmup;
   last_boundary_ns_ = time_ns;
   ++steps_on_host_;
   boundaries_.push_back({.flags = flags_in(capture_state_)});
@@ -197,8 +206,10 @@ void StepFinder::adopt(const AnchoredLoop& loop) {
   candidate_.reset();
   launches_a_step_ = loop.launches_a_step;
   anchor_hits_ = unusual_steps_ = 0;
-  is_anchor_lost_ = has_just_lost_anchor_ = false;
-  boundaries_.back() = {.only_starts = true, .flags = flags_in(capture_state_)};
+  is_anchor_lost_ = has_just_lost_anchor_ = has_marks_ = false;
+  boundaries_.back() = {.has_waited = is_same_loop && was_gpu_followed_,
+                        .only_starts = true,
+                        .flags = flags_in(capture_state_)};
   if (!is_same_loop) {
     unbroken_steps_ = 0;
     boundaries_.back().flags |= WatchedStep::kBeginsLoop;
@@ -220,21 +231,17 @@ std::vector<WatchedStep> StepFinder::take_steps(bool all) {
     if ((boundary.flags & WatchedStep::kBeginsLoop) != 0) steps_in_loop_ = 0;
     const int64_t start_ns =
         std::exchange(completed_ns_, std::max(completed_ns_, boundary.time_ns));
-    merged_.flags |= boundary.flags;
+    merged_.flags |= boundary.flags & ~(boundary.only_starts ? WatchedStep::kIsWarmup : 0);
     if (boundary.only_starts) continue;
     if (steps_in_loop_++ < kLiveWarmupSteps) merged_.flags |= WatchedStep::kIsWarmup;
     merged_.end_unix_ns = completed_ns_ + unix_offset_ns_;
     merged_.total_ns += completed_ns_ - start_ns;
     merged_.launches += boundary.launches;
-    const bool is_last = all && boundaries_.size() == 2;
-    if (++merged_.steps < kMostStepsWithoutMarks && boundary.lacks_marks && !is_last) continue;
+    if (++merged_.steps < kMostStepsWithoutMarks && boundary.lacks_marks) continue;
     steps.push_back(std::exchange(merged_, {.steps = 0}));
   }
+  if (all && merged_.steps > 0) steps.push_back(std::exchange(merged_, {.steps = 0}));
   return steps;
-}
-
-uint64_t StepFinder::marked_launch() const {
-  return anchor_ && anchor_->times_a_step <= kMostMarkedAnchorsAStep ? anchor_->subject : 0;
 }
 
 }  // namespace stepscope

@@ -27,8 +27,7 @@ class StepFinder {
   bool has_markers() const { return has_markers_; }
   // Whether the loop has run long enough to be worth a capture, unlike those of start-up.
   bool is_settled() const;
-  // The launch before which the collector is to record marks, or 0.
-  uint64_t marked_launch() const;
+  const std::optional<Anchor>& anchor() const { return anchor_; }
   int64_t steps_on_host() const { return steps_on_host_; }
 
  private:
@@ -36,6 +35,7 @@ class StepFinder {
     int64_t time_ns = 0;
     std::vector<std::pair<uint64_t, uint8_t>> unreached_marks;  // Position and stream.
     bool lacks_marks = false;
+    bool has_waited = false;   // For the GPU, since the boundary before.
     bool only_starts = false;  // No whole step lies before it.
     uint32_t launches = 0;
     uint16_t flags = 0;
@@ -52,12 +52,14 @@ class StepFinder {
 
   int64_t unix_offset_ns_;
   bool has_markers_ = false;
+  bool has_marks_ = false;  // From the collector, at the present anchor.
   ring::CaptureState capture_state_ = ring::CaptureState::kDetached;
 
   std::deque<Boundary> boundaries_{Boundary{}};  // The last is yet to come.
   int64_t steps_on_host_ = 0;
   int64_t first_work_ns_ = 0;
   int64_t last_boundary_ns_ = 0;
+  bool was_gpu_followed_ = false;  // At that boundary.
   int64_t completed_ns_ = 0;
   WatchedStep merged_{.steps = 0};  // Steps without marks, which await one that has them.
   int64_t steps_in_loop_ = 0;

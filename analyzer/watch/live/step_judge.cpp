@@ -28,9 +28,6 @@ constexpr int64_t kLongestWanderBlocks = 64;
 constexpr int64_t kBlocksToRecallWander = 8192;
 constexpr double kOverHarmless = 1.03;
 
-constexpr double kStallOverUsual = 2;
-constexpr double kShortestStallNs = 20e6;
-constexpr double kSigmasForStall = 8;
 constexpr size_t kStallsThatRecur = 3;
 constexpr double kLeastStallShare = 0.01;  // Of the time.
 constexpr double kStallGrowthForAlarm = 3;
@@ -72,24 +69,19 @@ std::optional<Alarm> StepJudge::add(const WatchedStep& step) {
   return judge_block(close_block());
 }
 
-// A step with far more launches holds other work, such as an evaluation.
+// Slow steps in a row are one stall, or else a new level. So a stall counts once it has ended.
 std::optional<Alarm> StepJudge::judge_stall(const WatchedStep& step) {
   constexpr double kWeightOfOneStep = 0.05;
-  const double launches = static_cast<double>(step.launches) / step.steps;
-  const bool holds_other_work = launches > 2 * usual_launches_ + 1;
-  const double excess_ns = static_cast<double>(step.total_ns) - level_ns_ * step.steps;
-  if (level_ns_ == 0 || excess_ns < stall_from_ns_ ||
-      step.cycle_ns() < kStallOverUsual * level_ns_) {
-    usual_launches_ += (launches - usual_launches_) * (level_ns_ == 0 ? 1 : kWeightOfOneStep);
-    return {};
+  if (!stall_rule_.is_long(step)) {
+    stall_rule_.usual_launches += (step.launches_a_step() - stall_rule_.usual_launches) *
+                                  (level_ns_ == 0 ? 1 : kWeightOfOneStep);
   }
-  if (holds_other_work) return {};
-  // Slow steps in a row are one stall, or else a new level.
-  const bool goes_on = stalls_ > 0 && steps_ - last_stall_step_ <= step.steps;
+  const bool was_stalling = std::exchange(is_stalling_, stall_rule_.is_stall(step));
+  if (was_stalling && !is_stalling_) ++stalls_;
+  if (!is_stalling_) return {};
   last_stall_step_ = steps_;
-  if (goes_on) return {};
-  ++stalls_;
-  recent_stalls_.push_back({steps_, excess_ns});
+  if (was_stalling) return {};
+  recent_stalls_.push_back({steps_, stall_rule_.lost_ns(step)});
   if (recent_stalls_.size() > kStallsThatRecur) recent_stalls_.pop_front();
   if (recent_stalls_.size() < kStallsThatRecur) return {};
 
@@ -126,7 +118,8 @@ void StepJudge::settle(double block_ns) {
   if (level_blocks_.size() < kLeastBlocksForLevel) return;
   level_ns_ = median(level_blocks_);
   const double sigma = median(std::vector(step_sigmas_.begin(), step_sigmas_.end()));
-  stall_from_ns_ = std::max(kShortestStallNs, kSigmasForStall * sigma * level_ns_);
+  stall_rule_.usual_ns = level_ns_;
+  stall_rule_.sigma_ns = sigma * level_ns_;
 }
 
 // Step times drift, so the scatter of a window is the largest that steps, blocks and whole windows
@@ -202,7 +195,8 @@ void StepJudge::relearn() {
   window_.clear();
   level_blocks_.clear();
   recent_stalls_.clear();
-  level_ns_ = 0;
+  level_ns_ = stall_rule_.usual_ns = 0;
+  is_stalling_ = false;
   doubtful_blocks_ = 0;
   level_since_block_ = blocks_;
 }

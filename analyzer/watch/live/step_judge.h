@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "watch/folder/step_file.h"
+#include "watch/live/stall_rule.h"
 
 namespace stepscope {
 
@@ -32,7 +32,7 @@ class StepJudge {
   double usual_ns() const { return level_ns_; }  // 0 until it is known.
   // Whether steps are still slower than before an alarm.
   bool is_slow() const { return level_before_alarm_ns_ > 0; }
-  int64_t stalls() const { return stalls_; }
+  int64_t stalls() const { return stalls_; }  // That have ended.
   int64_t steps_since_stall() const { return steps_ - last_stall_step_; }
 
  private:
@@ -70,8 +70,8 @@ class StepJudge {
   std::deque<double> step_sigmas_;
   std::deque<double> block_deviations_;
 
-  double usual_launches_ = 0;
-  double stall_from_ns_ = 0;
+  StallRule stall_rule_;
+  bool is_stalling_ = false;
   int64_t stalls_ = 0;
   int64_t last_stall_step_ = 0;
   std::deque<Stall> recent_stalls_;

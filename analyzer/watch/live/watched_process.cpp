@@ -72,7 +72,9 @@ void WatchedProcess::poll(const std::string& request, bool is_over) {
 
   for (const GpuSample& sample : ring_.read_gpu_samples()) gpu_file_.add(sample);
   finder_.infer(std::bind_front(&RingReader::name_of, &ring_), is_over);
-  ring_.control().anchor = finder_.marked_launch();
+  const Anchor anchor = finder_.anchor().value_or(Anchor());
+  ring_.control().anchors_a_step = anchor.times_a_step;
+  ring_.control().anchor = ring::anchor_key({.subject = anchor.subject, .kind = anchor.kind});
   for (const WatchedStep& step : finder_.take_steps(is_over)) add_step(step);
   if (saved_at_ns_ == 0) save();
   capturer_.note_request(request);

@@ -144,25 +144,34 @@ std::string cause_between(Samples before, Samples after, const StepTimeChange& c
 
 }  // namespace
 
+std::span<const GpuSample> GpuHistory::steady_samples() const {
+  return samples_within(samples, steady_from_unix_ns, steady_until_unix_ns);
+}
+
 std::vector<GpuHistory> gpu_histories_of(std::span<const GpuSample> samples,
                                          const StepHistory& steps) {
-  if (steps.stretches.empty()) return {};
   std::map<int64_t, GpuHistory> by_device;
-  for (const GpuSample& sample : samples) {
-    if (sample.reading.start_ns >= steps.steady_from_unix_ns &&
-        sample.reading.end_ns <= steps.stretches.back().end_unix_ns)
-      by_device[sample.reading.device_id].samples.push_back(sample);
-  }
+  for (const GpuSample& sample : samples)
+    by_device[sample.reading.device_id].samples.push_back(sample);
   std::vector<GpuHistory> gpus;
   for (auto& [device_id, gpu] : by_device) {
     gpu.device_id = device_id;
-    gpu.mean = mean_state_of(gpu.samples, steps.mean_ns);
+    const bool covers_steps =
+        steps.mean_ns &&
+        !samples_within(gpu.samples, steps.steady_from_unix_ns, steps.stretches.back().end_unix_ns)
+             .empty();
+    if (covers_steps) {
+      gpu.steady_from_unix_ns = steps.steady_from_unix_ns;
+      gpu.steady_until_unix_ns = steps.stretches.back().end_unix_ns;
+    }
+    gpu.mean = mean_state_of(gpu.steady_samples(), covers_steps ? steps.mean_ns : std::nullopt);
     if (const int64_t peak = std::ranges::max(gpu.samples, {}, &GpuSample::used_bytes).used_bytes;
         peak >= 0)
       gpu.peak_used_bytes = peak;
-    if (steps.mean_ns)
-      gpu.growth = memory_growth_in(
-          gpu.samples, steps.changes.empty() ? *steps.mean_ns : steps.changes.back().after_ns);
+    if (covers_steps)
+      gpu.growth =
+          memory_growth_in(gpu.steady_samples(),
+                           steps.changes.empty() ? *steps.mean_ns : steps.changes.back().after_ns);
     gpus.push_back(std::move(gpu));
   }
   return gpus;
@@ -189,10 +198,10 @@ std::string gpu_cause_of(std::span<const GpuHistory> gpus, const StepHistory& st
   const int64_t until_ns =
       change + 1 < steps.changes.size() ? steps.changes[change + 1].unix_ns : INT64_MAX;
   for (const GpuHistory& gpu : gpus) {
-    const Samples before =
-        samples_within(gpu.samples, std::max(from_ns, at.unix_ns - kAroundAChangeNs), at.unix_ns);
-    const Samples after =
-        samples_within(gpu.samples, at.unix_ns, std::min(until_ns, at.unix_ns + kAroundAChangeNs));
+    const Samples before = samples_within(
+        gpu.steady_samples(), std::max(from_ns, at.unix_ns - kAroundAChangeNs), at.unix_ns);
+    const Samples after = samples_within(gpu.steady_samples(), at.unix_ns,
+                                         std::min(until_ns, at.unix_ns + kAroundAChangeNs));
     if (before.empty() || after.empty()) continue;
     const std::string cause = cause_between(before, after, at, kLeastShareOfChange);
     // What came well before the change, or after it, did not cause it.

@@ -17,13 +17,18 @@ struct MemoryGrowth {
   int64_t steps_left = 0;  // Until the GPU is full.
 };
 
-// What NVML said of one GPU during a process's main loop.
+// What NVML said of one GPU while a process ran.
 struct GpuHistory {
   int64_t device_id = 0;
   GpuState mean;                           // Its energy is that of a step.
   std::optional<int64_t> peak_used_bytes;  // By all processes.
   std::optional<MemoryGrowth> growth;
   std::vector<GpuSample> samples;
+  int64_t steady_from_unix_ns = 0;
+  int64_t steady_until_unix_ns = INT64_MAX;
+
+  // Those of the main loop after its warm-up, or all if it has none. The mean is theirs.
+  std::span<const GpuSample> steady_samples() const;
 };
 
 std::vector<GpuHistory> gpu_histories_of(std::span<const GpuSample> samples,

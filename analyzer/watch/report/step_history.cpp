@@ -8,7 +8,8 @@
 #include "base/quantile.h"
 #include "history/judge/change_points.h"
 #include "stats/level_shift.h"
-#include "watch/live/step_judge.h"
+#include "stats/usual_range.h"
+#include "watch/live/stall_rule.h"
 
 namespace stepscope {
 namespace {
@@ -81,31 +82,26 @@ std::vector<std::pair<size_t, Level>> levels_among(std::span<const double> cycle
   return levels;
 }
 
-// By the watcher's own rule, so that they are among those that it counted.
-std::vector<WatchedStall> longest_stalls_in(StepRows loop, int64_t step,
-                                            std::span<const StepTimeChange> changes) {
-  std::vector<WatchedStall> stalls;
-  StepJudge judge;
-  for (const WatchedStep& row : loop) {
-    const double usual_ns = judge.usual_ns() * row.steps;
-    judge.add(row);
-    if (judge.stalls() > std::ssize(stalls))
-      stalls.push_back({step, row.end_unix_ns - row.total_ns});
-    if (!stalls.empty() && judge.steps_since_stall() == 0) {
+void add_stalls_of_level(StepRows level, int64_t step, std::vector<WatchedStall>& stalls) {
+  std::vector<double> cycles_ns;
+  std::vector<double> launches;
+  for (const WatchedStep& row : level) {
+    if (!row.is_steady()) continue;
+    cycles_ns.push_back(row.cycle_ns());
+    launches.push_back(row.launches_a_step());
+  }
+  if (cycles_ns.empty()) return;
+  const UsualRange range(std::move(cycles_ns));
+  const StallRule rule{range.middle, range.sigma, median(std::move(launches))};
+  for (bool is_stalling = false; const WatchedStep& row : level) {
+    const bool was_stalling = std::exchange(is_stalling, row.is_steady() && rule.is_stall(row));
+    if (is_stalling) {
+      if (!was_stalling) stalls.push_back({step, row.end_unix_ns - row.total_ns});
       stalls.back().end_unix_ns = row.end_unix_ns;
-      stalls.back().lost_ns += static_cast<double>(row.total_ns) - usual_ns;
+      stalls.back().lost_ns += rule.lost_ns(row);
     }
     step += row.steps;
   }
-  // The first steps of a far slower level look like one.
-  std::erase_if(stalls, [&](const WatchedStall& stall) {
-    const auto next =
-        std::ranges::lower_bound(changes, stall.start_unix_ns, {}, &StepTimeChange::unix_ns);
-    return next != changes.end() && next->unix_ns < stall.end_unix_ns;
-  });
-  std::ranges::stable_sort(stalls, std::greater(), &WatchedStall::lost_ns);
-  stalls.resize(std::min(stalls.size(), kMostStallsKept));
-  return stalls;
 }
 
 }  // namespace
@@ -138,16 +134,26 @@ StepHistory step_history_of(StepRows rows) {
   const auto levels = levels_among(cycles_ns);
   size_t next = 1;
   size_t steady_rows = 0;
+  const WatchedStep* level_start = loop.data();
+  std::vector<WatchedStall>& stalls = history.longest_stalls;
+  const auto end_level = [&](const WatchedStep* end) {
+    add_stalls_of_level({std::exchange(level_start, end), end},
+                        history.changes.empty() ? first_step : history.changes.back().step, stalls);
+  };
   step = first_step;
   for (const WatchedStep& row : loop) {
     if (row.is_steady() && next < levels.size() && steady_rows++ >= levels[next].first) {
+      end_level(&row);
       history.changes.push_back({step, row.end_unix_ns - row.total_ns,
                                  levels[next - 1].second.value, levels[next].second.value});
       ++next;
     }
     step += row.steps;
   }
-  history.longest_stalls = longest_stalls_in(loop, first_step, history.changes);
+  end_level(loop.data() + loop.size());
+  history.stalls = std::ssize(stalls);
+  std::ranges::stable_sort(stalls, std::greater(), &WatchedStall::lost_ns);
+  stalls.resize(std::min(stalls.size(), kMostStallsKept));
   history.median_ns = median(std::move(cycles_ns));
   return history;
 }

@@ -44,6 +44,7 @@ struct StepHistory {
   std::optional<double> median_ns;
   std::vector<StepStretchTimes> stretches;
   std::vector<StepTimeChange> changes;
+  int64_t stalls = 0;
   std::vector<WatchedStall> longest_stalls;  // The longest first.
 };
 
