@@ -1,8 +1,8 @@
 """Attaches and detaches CUPTI again and again under `stepscope watch`, on a GPU.
 
 Each cycle is a capture on request, of attach_cycles, which checks its own results. Two processes in
-three have kernels that wait for their host thread, one of them while it makes graphs. One more keeps
-its graph, and so stays attached. It fails on a hang, a crash, a wrong sum, or a capture whose
+three have kernels that wait for their host thread, one of them while it makes graphs. One more
+keeps its graph, and so stays attached. It fails on a hang, a crash, a wrong sum, or a capture whose
 kernels are not joined to launches of their own.
 """
 

@@ -151,4 +151,15 @@ class Streams {
   std::map<CUcontext, Reference> references_;
 };
 
+// Leave to call the driver with our streams and events, unless it is false.
+class Streams::Use {
+ public:
+  explicit Use(Streams& streams) : streams_(streams) { ++streams_.users_; }
+  ~Use() { --streams_.users_; }
+  explicit operator bool() const { return streams_.exclusions_ == 0 && streams_.captures_ == 0; }
+
+ private:
+  Streams& streams_;
+};
+
 }  // namespace stepscope::collector

@@ -143,7 +143,9 @@ int Watch::submit(const Hook& hook, const CallWords& words, ring::Event event) {
   if (stream == nullptr) return result;
   stream->note_work(position);
   if (stands_out) stream->mark_due_from = 0;
-  if (handle == CU_STREAM_PER_THREAD && expects_switch_) streams_.mark_now(*stream, event.time_ns);
+  // Only a mark can show another thread that such a stream is idle.
+  if (handle == CU_STREAM_PER_THREAD && (expects_switch_ || sight.is_new))
+    streams_.mark_now(*stream, event.time_ns);
   return result;
 }
 

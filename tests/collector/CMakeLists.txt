@@ -42,10 +42,11 @@ set_target_properties(fake_driver fake_cupti no_locks fake_torch fake_cublas
 add_library(tracing_tests OBJECT job_fixture.cpp switching_test.cpp tracing_test.cpp windows_test.cpp)
 target_link_libraries(tracing_tests PUBLIC stepscope_test_support)
 stepscope_share_precompiled_headers(tracing_tests stepscope_test_support)
-stepscope_add_tests(collector SOURCES cupti_faults_test.cpp fake_platform.cpp launchers_test.cpp origins_test.cpp record_test.cpp
-                            safety_test.cpp slow_calls_test.cpp watch_test.cpp
+stepscope_add_tests(collector SOURCES cupti_faults_test.cpp fake_platform.cpp launchers_test.cpp origins_test.cpp
+                            quick_clock_test.cpp record_test.cpp safety_test.cpp slow_calls_test.cpp watch_test.cpp
                     LIBRARIES tracing_tests stepscope_record
                     NEEDS stepscope stepscope_collector scenario_driver fake_cupti fake_nvml no_locks
                           fake_torch fake_later_torch fake_cublas)
+target_include_directories(collector_tests PRIVATE ${PROJECT_SOURCE_DIR}/collector)
 stepscope_add_tests(collector_gpu SOURCES gpu_platforms.cpp LIBRARIES tracing_tests LABEL gpu
                     NEEDS stepscope stepscope_collector scenario_driver scenario_runtime)
