@@ -68,13 +68,12 @@ TEST_F(Watch, InfersStepsOfKernelsAndOfGraphs) {
 }
 
 TEST_F(Watch, TakesNoInferredStepTimeFromAHostThatRunsAhead) {
-  for (const std::string step : {"launch:4 hold-us:1000", "repeat:5 launch:2 hold-us:200 end"}) {
-    watch("start repeat:1000 " + step + " end sync", "--force --only-on-request");
+  for (const std::string step : {"launch:5 hold-us:5000", "launch:5 repeat:5 hold-us:1000 end"}) {
+    watch("start repeat:400 " + step + " end sync", "--force --only-on-request");
     const Json found = process();
     EXPECT_THAT(found["changes"], IsEmpty()) << step;
     EXPECT_THAT(result.err, Not(HasSubstr("has slowed")));
-    const double launches_a_step = found["launches"].get<double>() / found["steps"].get<double>();
-    EXPECT_NEAR(found["median_ns"], launches_a_step > 4 ? 1'004'000 : 202'000, 2000);
+    EXPECT_NEAR(found["median_ns"], 5'005'000, 2000) << step;
   }
 }
 

@@ -7,6 +7,7 @@
 #include "import/open_run.h"
 #include "steps/steps.h"
 #include "support/paths.h"
+#include "watch/live/capturer.h"
 #include "watch/live/step_finder.h"
 #include "watch/live/step_judge.h"
 
@@ -85,6 +86,17 @@ TEST(StepJudge, ReportsTheThirdStallButNoEvaluation) {
   job.run(50, 1);
   job.run(200, 6);  // A new level is none.
   EXPECT_EQ(job.judge.stalls(), 5);
+}
+
+TEST(Capturer, StillCapturesStallsAfterASlowSpellThatPassed) {
+  const auto control = std::make_unique<ring::Control>();
+  const WatchOptions options;
+  Capturer capturer(*control, {}, options, {});
+  capturer.note_alarm({Alarm::Kind::kStalls, kUsualNs, 4 * kUsualNs, 5, 5});
+  capturer.note_alarm({Alarm::Kind::kSlow, kUsualNs, 1.1 * kUsualNs});
+  ProcessStatus status;
+  capturer.tend(status, StepJudge(), 0, 1);
+  EXPECT_EQ(control->capture_wanted, 1);
 }
 
 // Each event takes a microsecond, and the watcher looks after every hundredth.

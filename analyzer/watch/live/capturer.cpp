@@ -40,11 +40,17 @@ void Capturer::note_state(ring::CaptureState state, int64_t steps_on_host, int64
 
 void Capturer::note_alarm(const Alarm& alarm) {
   if (options_.only_on_request) return;
-  if (alarm.kind == Alarm::Kind::kHealthy) {
-    wants_healthy_ = true;
-    trouble_.reset();
-  } else if (!trouble_ || alarm.kind == Alarm::Kind::kSlow) {
-    trouble_ = alarm;
+  switch (alarm.kind) {
+    case Alarm::Kind::kHealthy:
+      wants_healthy_ = true;
+      wants_slow_ = false;
+      return wanted_stalls_.reset();
+    case Alarm::Kind::kSlow:
+      wants_slow_ = true;
+      return;
+    case Alarm::Kind::kStalls:
+      wanted_stalls_ = alarm;
+      return;
   }
 }
 
@@ -58,18 +64,18 @@ void Capturer::begin_if_due(const ProcessStatus& status, const StepJudge& judge,
       next_healthy_ns_ = now_ns + options_.capture_gap_ns * (healthy_tries_ - 1);
     return begin("healthy", steps, status, now_ns);
   }
-  if (trouble_ && trouble_->kind == Alarm::Kind::kSlow && !judge.is_slow()) trouble_.reset();
-  if (!trouble_ || now_ns < next_trouble_ns_) return;
-  const bool is_for_stalls = trouble_->kind == Alarm::Kind::kStalls;
+  wants_slow_ = wants_slow_ && judge.is_slow();
+  if (!(wants_slow_ || wanted_stalls_) || now_ns < next_trouble_ns_) return;
+  const bool is_for_stalls = !std::exchange(wants_slow_, false);
   if (is_for_stalls) {
     // From a little before the next stall is due until it should have come.
-    const int64_t lead = steps / 2 + std::llround(kTimeToAttachNs / trouble_->usual_ns);
+    const Alarm stalls = wanted_stalls_.value_or(Alarm());
+    const int64_t lead = steps / 2 + std::llround(kTimeToAttachNs / stalls.usual_ns);
     const int64_t since_stall = judge.steps_since_stall() + steps_on_host - status.steps;
-    if (since_stall + lead < trouble_->shortest_gap) return;
-    steps += std::min(lead, trouble_->shortest_gap) +
-             2 * (trouble_->longest_gap - trouble_->shortest_gap);
+    if (since_stall + lead < stalls.shortest_gap) return;
+    steps += std::min(lead, stalls.shortest_gap) + 2 * (stalls.longest_gap - stalls.shortest_gap);
+    wanted_stalls_.reset();
   }
-  trouble_.reset();
   next_trouble_ns_ = now_ns + options_.capture_gap_ns;
   begin(is_for_stalls ? "stalls" : "slow", steps, status, now_ns);
 }

@@ -62,7 +62,9 @@ class Capturer {
   std::string request_;
   bool wants_healthy_ = false;
   bool is_loop_settled_ = false;
-  std::optional<Alarm> trouble_;
+  // The judge raises each alarm once, so neither may displace the other.
+  bool wants_slow_ = false;
+  std::optional<Alarm> wanted_stalls_;
   int64_t healthy_tries_ = 0;
   int64_t next_healthy_ns_ = 0;
   int64_t next_trouble_ns_ = 0;
