@@ -31,11 +31,11 @@ bool Streams::add_mark(Marks& marks, Stream& stream, int64_t now_ns) {
   if (mark.event == nullptr)
     driver_.create_event(&mark.event, marks.are_timed ? CU_EVENT_DEFAULT : CU_EVENT_DISABLE_TIMING);
   mark.context = context;
+  mark.unreached_at_ns = monotonic_ns();  // Making the event may have taken a while.
   const bool is_recorded =
       mark.event != nullptr && driver_.record_event(mark.event, handle) == CUDA_SUCCESS;
   if (is_recorded) {
     mark.stream = number_of(&stream);
-    mark.recorded_ns = now_ns;
     mark.position = ring_.add({.time_ns = now_ns,
                                .kind = marks.are_timed ? ring::Kind::kStepMark : ring::Kind::kMark,
                                .stream = mark.stream});
@@ -98,7 +98,7 @@ void Streams::mark_step(int64_t now_ns) {
         would_mark_order_others(stream))
       continue;
     if (handle == CU_STREAM_PER_THREAD && stream.tid != current_thread_id()) {
-      stream.owes_step_mark = true;
+      stream.owes_step_mark = true;  // Only its own thread can record one.
     } else if (!add_step_mark(stream, now_ns)) {
       is_complete = false;
     }
@@ -106,11 +106,11 @@ void Streams::mark_step(int64_t now_ns) {
   if (!is_complete) ring_.add({.time_ns = now_ns, .kind = ring::Kind::kStepMarkLeftOut});
 }
 
-// The GPU gives only the time between two events. A mark is reached after it was recorded and
-// before we see that, which ties those times to the host's clock.
+// The GPU gives only the time between two events. A mark is reached after we last saw that it was
+// not, and before we see that it is, which ties those times to the host's clock.
 int64_t Streams::time_reached_ns(Mark& mark) {
   Reference& reference = references_[mark.context];
-  int64_t reached_ns = mark.recorded_ns;
+  int64_t reached_ns = mark.unreached_at_ns;
   float elapsed_ms = 0;
   if (reference.event != nullptr &&
       driver_.elapsed_ms(&elapsed_ms, reference.event, mark.event) == CUDA_SUCCESS) {
@@ -136,7 +136,9 @@ bool Streams::poll(Marks& marks) {
       continue;
     }
     const InContext within(driver_, mark.context);
+    const int64_t asked_at_ns = monotonic_ns();
     if (driver_.query_event(mark.event) != CUDA_SUCCESS) {
+      mark.unreached_at_ns = asked_at_ns;
       is_behind[mark.stream] = true;
       continue;
     }

@@ -65,7 +65,7 @@ Streams::Stream* Streams::add(CUstream handle, CUcontext context, uint32_t tid) 
   free->tid = tid;
   free->waits_for_legacy = handle != CU_STREAM_LEGACY && (flags & CU_STREAM_NON_BLOCKING) == 0;
   free->work_until = free->mark_due_from = 0;
-  free->owes_step_mark = false;
+  free->owes_step_mark = true;  // The GPU reaches it at once, which sets its clock against ours.
   free->handle = handle;
   ring_.control().stream_handles[number_of(free)] = reinterpret_cast<uintptr_t>(handle);
   streams_used_ = std::max<size_t>(streams_used_, number_of(free) + 1);

@@ -26,7 +26,7 @@ class Streams {
     std::atomic<CUcontext> context = nullptr;
     std::atomic<uint32_t> tid = 0;  // Of a thread's own default stream.
     std::atomic<bool> waits_for_legacy = false;
-    std::atomic<bool> owes_step_mark = false;  // Only its own thread can record one.
+    std::atomic<bool> owes_step_mark = false;  // Before its next work.
     // Positions in the ring, each one past the event.
     std::atomic<uint64_t> work_until = 0;
     std::atomic<uint64_t> mark_due_from = 0;
@@ -87,7 +87,7 @@ class Streams {
     CUevent event = nullptr;
     CUcontext context = nullptr;
     uint64_t position = 0;
-    int64_t recorded_ns = 0;
+    int64_t unreached_at_ns = 0;  // When it was recorded, or later found so.
     uint8_t stream = 0;
   };
 

@@ -67,6 +67,15 @@ TEST_F(Watch, InfersStepsOfKernelsAndOfGraphs) {
   }
 }
 
+TEST_F(Watch, InfersEachReplayOfAGraphWhateverTheSyncs) {
+  for (const int replays : {2, 3, 4, 6, 12}) {
+    watch(fmt::format("start capture:3 repeat:{} repeat:{} replay sleep-ms:1 end sync end",
+                      120 / replays, replays),
+          "--force --only-on-request");
+    EXPECT_EQ(process()["steps"], 119) << replays;
+  }
+}
+
 TEST_F(Watch, TakesNoInferredStepTimeFromAHostThatRunsAhead) {
   for (const std::string step : {"launch:5 hold-us:5000", "launch:5 repeat:5 hold-us:1000 end"}) {
     watch("start repeat:400 " + step + " end sync", "--force --only-on-request");
@@ -75,6 +84,26 @@ TEST_F(Watch, TakesNoInferredStepTimeFromAHostThatRunsAhead) {
     EXPECT_THAT(result.err, Not(HasSubstr("has slowed")));
     EXPECT_NEAR(found["median_ns"], 5'005'000, 2000) << step;
   }
+}
+
+TEST_F(Watch, ASyncInEveryTenthStepIsNoStall) {
+  const std::string step = " push:step launch:1 hold-us:30000 ";
+  watch("start repeat:5 repeat:9" + step + "pop end" + step + "sync pop end");
+  const Json steps = report()["step_times"];
+  ASSERT_EQ(steps.size(), 50);
+  for (const int before_sync : {8, 18, 28, 38, 48})
+    EXPECT_NEAR(steps[before_sync]["cycle_ns"], 30'000'000, 10'000'000);
+  EXPECT_GT(steps[19]["cycle_ns"], 20'000'000);
+}
+
+TEST_F(Watch, StepsThatTheGpuNeverFinishedHaveNoTime) {
+  const std::string steps = " repeat:30 push:step hold-us:2000 pop end ";
+  watch("start hold-us:200000" + steps + "hold-us:50000000" + steps + "sleep-ms:600 _exit:0");
+  const Json found = process();
+  EXPECT_EQ(found["steps"], 60);
+  EXPECT_NEAR(found["cycle_ns"], 2'000'000, 500'000);
+  EXPECT_THAT(run_stepscope({"report", folder / "job", "--csv", "steps"}).out,
+              testing::EndsWith(",unfinished\n"));
 }
 
 TEST_F(Watch, LosesNoneOfManyVeryShortSteps) {

@@ -102,7 +102,8 @@ void add_step_history(const WatchReport& report, bool pictures, Document& docume
   }
   section.add(std::move(table));
   if (history.changes.empty() && history.mean_ns) section.add({"Step time has not changed."});
-  if (!history.mean_ns) section.add({"It is not known, as all the steps were warm-up or traced."});
+  if (!history.mean_ns)
+    section.add({"It is not known, as all the steps were warm-up, traced or unfinished."});
   add_longest_stalls(report, section);
   if (hidden > 0) section.add_note(fmt::format("--json has {} earlier changes too.", hidden));
   if (history.steps_of_other_loops > 0) {

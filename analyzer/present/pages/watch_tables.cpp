@@ -21,12 +21,8 @@ std::string cell_if_known(int64_t figure) {
 void add_step_rows(const std::filesystem::path& folder, Quality& quality, const AddRow& add_row) {
   int64_t step = 0;
   for (const WatchedStep& row : read_step_file(folder / kStepFileName, quality)) {
-    const bool is_warmup = (row.flags & WatchedStep::kIsWarmup) != 0;
     add_row(fmt::format("{},{},{},{},{},{}", step, row.steps, row.end_unix_ns,
-                        row.total_ns / row.steps, row.launches / row.steps,
-                        row.is_steady() ? "steady"
-                        : is_warmup     ? "warmup"
-                                        : "traced"));
+                        row.total_ns / row.steps, row.launches / row.steps, row.phase()));
     step += row.steps;
   }
 }

@@ -124,6 +124,10 @@ std::vector<Rhythm> find_rhythms(const KernelSequence& sequence) {
     return signs != 0 && signs != kInsideLaunch ? signed_names.number_of(symbols[at], signs)
                                                 : kNoIndex;
   });
+  // A graph's replays are one rhythm, even if a sync comes before only some of them.
+  ballot.count(sequence.size(), [&](Index at) {
+    return (sequence.signs[at] & kStartsGraph) != 0 ? symbols[at] : kNoIndex;
+  });
   return ballot.winners();
 }
 

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <string_view>
 #include <vector>
 
 #include "watch/folder/row_file.h"
@@ -14,6 +15,7 @@ struct WatchedStep {
   static constexpr uint16_t kIsAttached = 2;  // CUPTI had stayed attached.
   static constexpr uint16_t kBeginsLoop = 4;  // Earlier steps were of another loop.
   static constexpr uint16_t kIsWarmup = 8;
+  static constexpr uint16_t kIsUnfinished = 16;  // The GPU was not seen to finish it.
 
   int64_t end_unix_ns = 0;
   int64_t total_ns = 0;  // From the end of the step before.
@@ -23,7 +25,11 @@ struct WatchedStep {
 
   double cycle_ns() const { return static_cast<double>(total_ns) / steps; }
   double launches_a_step() const { return static_cast<double>(launches) / steps; }
-  bool is_steady() const { return (flags & (kIsTraced | kIsWarmup)) == 0; }
+  std::string_view phase() const {
+    if ((flags & kIsUnfinished) != 0) return "unfinished";
+    return (flags & kIsWarmup) != 0 ? "warmup" : is_steady() ? "steady" : "traced";
+  }
+  bool is_steady() const { return (flags & (kIsTraced | kIsWarmup | kIsUnfinished)) == 0; }
 };
 
 // Appends to a file of steps. After the first million rows, one covers at least 100 ms, so that a

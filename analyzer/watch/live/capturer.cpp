@@ -46,7 +46,13 @@ void Capturer::note_alarm(const Alarm& alarm) {
       wants_slow_ = false;
       return wanted_stalls_.reset();
     case Alarm::Kind::kSlow:
-      wants_slow_ = true;
+      // A host that is far ahead of its GPU can be in the slow steps already.
+      if (running_ && running_->note.reason == "healthy" && !running_->conversion.valid()) {
+        running_->note = note_for("slow", running_->note.step);
+        wants_healthy_ = true;
+      } else {
+        wants_slow_ = true;
+      }
       return;
     case Alarm::Kind::kStalls:
       wanted_stalls_ = alarm;
@@ -80,12 +86,13 @@ void Capturer::begin_if_due(const ProcessStatus& status, const StepJudge& judge,
   begin(is_for_stalls ? "stalls" : "slow", steps, status, now_ns);
 }
 
+CaptureNote Capturer::note_for(const char* reason, int64_t step) const {
+  return {fmt::format("{:04}-{}.db", taken_ + 1, reason), reason, step, job::now_ns()};
+}
+
 void Capturer::begin(const char* reason, int64_t steps, const ProcessStatus& status,
                      int64_t now_ns) {
-  running_ = {{fmt::format("{:04}-{}.db", taken_ + 1, reason), reason, status.steps, job::now_ns()},
-              request_,
-              steps,
-              now_ns};
+  running_ = {note_for(reason, status.steps), request_, steps, now_ns};
   control_.capture_until_ns = now_ns + kCaptureLeaseNs;
   ++control_.capture_wanted;
 }

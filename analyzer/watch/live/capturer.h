@@ -48,6 +48,7 @@ class Capturer {
 
   void begin_if_due(const ProcessStatus& status, const StepJudge& judge, int64_t steps_on_host,
                     int64_t now_ns);
+  CaptureNote note_for(const char* reason, int64_t step) const;
   void begin(const char* reason, int64_t steps, const ProcessStatus& status, int64_t now_ns);
   static bool has_enough(const Running& capture, int64_t steps_on_host, int64_t now_ns);
   std::filesystem::path segment_path(uint32_t segment) const;
