@@ -144,6 +144,8 @@ TEST_F(Watch, ReadsTheGpuBetweenCaptures) {
   EXPECT_EQ(gpu["peak_used_bytes"], 3'000'000'000);
   EXPECT_EQ(gpu["steps_until_full"], nullptr);
   EXPECT_THAT(page(), HasSubstr("held down by the power cap"));
+  script("$STEPSCOPE watch --force -o job -- true; find job -name '*.bin'");
+  EXPECT_EQ(result.out, "");
 }
 
 TEST_F(Watch, CapturesAStallThatRecurs) {

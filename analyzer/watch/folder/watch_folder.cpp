@@ -23,7 +23,7 @@ void remove_process_folder(const ProcessFolder& process) {
   std::error_code ignored;
   for (const CaptureNote& capture : process.status.captures)
     std::filesystem::remove(process.path / capture.file, ignored);
-  for (const std::string_view name : {kStepFileName, kStatusFileName})
+  for (const std::string_view name : {kStepFileName, kGpuFileName, kStatusFileName})
     std::filesystem::remove(process.path / name, ignored);
   std::filesystem::remove(process.path, ignored);
 }
