@@ -133,6 +133,13 @@ TEST_F(Watch, CapturesHealthyAndSlowStepsAndNamesTheCause) {
   EXPECT_THAT(page("--html"), HasSubstr(R"(data-kind="steps")"));
 }
 
+TEST_F(Watch, ACaptureThatASlowdownOvertakesIsNotTheHealthyOne) {
+  script(R"(start -- start repeat:150 push:step hold-us:2000 pop end \
+              until:stop push:step hold-us:3000 pop end
+            await '"reason"'; kill -s KILL -- -$job; wait)");
+  EXPECT_EQ(process()["captures"].at(0)["reason"], "slow");
+}
+
 TEST_F(Watch, ReadsTheGpuBetweenCaptures) {
   environment.push_back(fmt::format("LD_LIBRARY_PATH={}:{}", built_path("tests/fake_cuda").string(),
                                     built_path("tests/fake_nvml").string()));
