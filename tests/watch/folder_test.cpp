@@ -204,6 +204,14 @@ TEST_F(WatchedFolder, KeepsTheReadingsOfAJobWithoutSteps) {
   EXPECT_EQ(gpu["energy_mj"], nullptr);
 }
 
+TEST_F(WatchedFolder, SaysHowManyGpusItLeavesOut) {
+  GpuFileWriter gpus(save(rank_of(0)) / kGpuFileName);
+  for (uint32_t device = 0; device < 10; ++device)
+    gpus.add({{kSecondNs, 2 * kSecondNs, 0, device, 2000}});
+  gpus.flush();
+  EXPECT_THAT(run_stepscope({"report", folder.path()}).out, HasSubstr("--json has 2 more."));
+}
+
 TEST_F(WatchedFolder, ListsStallsByStepAgainstTheLevelAroundThem) {
   const std::map<int, int64_t> extra_ms{{5, 200}, {400, 500}, {401, 400}, {700, 2000}};
   StepFileWriter file(save(rank_of(0)) / kStepFileName);

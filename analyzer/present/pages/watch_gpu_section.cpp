@@ -69,6 +69,8 @@ void add_watched_gpus(const WatchReport& report, Document& document) {
   for (size_t at = 0; at < std::min(lines.size(), kMostGpusShown); ++at) section.add(lines[at]);
   if (const auto [process, gpu] = report.gpu_to_draw(); gpu != nullptr)
     add_gpu_sparklines(*gpu, report.owner_text(*process), section);
+  if (lines.size() > kMostGpusShown)
+    section.add_note(fmt::format("--json has {} more.", lines.size() - kMostGpusShown));
 }
 
 }  // namespace stepscope

@@ -50,8 +50,9 @@ Picture watched_steps_picture(const StepHistory& history) {
                       one.is_steady ? "steady" : "traced"});
   }
   const Json line{{"name", ""}, {"points", std::move(points)}};
-  return {"steps",
-          dump_json({{"lines", Json::array({line})}, {"others", "Warm-up or traced"}}, -1)};
+  return {
+      "steps",
+      dump_json({{"lines", Json::array({line})}, {"others", "Warm-up, traced or unfinished"}}, -1)};
 }
 
 // Of the process that had the longest.
