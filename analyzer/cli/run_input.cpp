@@ -1,6 +1,7 @@
 #include "cli/run_input.h"
 
 #include "base/error.h"
+
 namespace stepscope {
 
 Trace open_repaired_run(const std::filesystem::path& run) {

@@ -7,5 +7,6 @@ namespace stepscope {
 
 inline constexpr std::string_view kWatchFolderMark = "stepscope-watch.txt";  // In the job's folder.
 inline constexpr std::string_view kStatusFileName = "status.json";           // In a process's.
+inline constexpr std::string_view kWatchExportTool = "stepscope watch";  // In its export's header.
 
 }  // namespace stepscope

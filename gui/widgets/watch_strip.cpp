@@ -66,22 +66,27 @@ void WatchStrip::show_job() {
     if (stretch.is_steady || !process().steps.mean_ns)
       top_ns_ = std::max(top_ns_, 1.25 * stretch.mean_ns);
   }
-  lanes_.clear();
-  lanes_title_.clear();
-  if (const auto [owner, gpu] = workspace_.watched_job()->gpu_to_draw(); gpu != nullptr) {
-    lanes_title_ = qt_text(fmt::format("GPU {}{}: {}", gpu->device_id,
-                                       workspace_.watched_job()->owner_text(*owner),
-                                       gpu_state_text(gpu->mean, /*has_steps=*/true)));
-    for (CounterSeries& series :
-         stretches.empty() ? std::vector<CounterSeries>() : counter_series_of(*gpu)) {
-      for (CounterSeries::Point& point : series.points)
-        point.time_ns = std::llround(kTicksInAStep * step_at(stretches, point.time_ns));
-      lanes_.push_back({qt_text(series.name), LevelIndex(std::move(series))});
-    }
-  }
+  make_gpu_lanes();
   setFixedHeight(kWatchStripHeight + kGpuLaneHeight * static_cast<int>(lanes_.size()));
   setAccessibleName(headline_of(*workspace_.watched_job()));
   update();
+}
+
+void WatchStrip::make_gpu_lanes() {
+  lanes_.clear();
+  lanes_title_.clear();
+  const WatchReport& job = *workspace_.watched_job();
+  const auto [owner, gpu] = job.gpu_to_draw();
+  if (gpu == nullptr) return;
+  lanes_title_ = qt_text(fmt::format("GPU {}{}: {}", gpu->device_id, job.owner_text(*owner),
+                                     gpu_state_text(gpu->mean, /*has_steps=*/true)));
+  const std::vector<StepStretchTimes>& stretches = process().steps.stretches;
+  if (stretches.empty()) return;
+  for (CounterSeries& series : counter_series_of(*gpu)) {
+    for (CounterSeries::Point& point : series.points)
+      point.time_ns = std::llround(kTicksInAStep * step_at(stretches, point.time_ns));
+    lanes_.push_back({qt_text(series.name), LevelIndex(std::move(series))});
+  }
 }
 
 QRectF WatchStrip::plot() const {

@@ -29,6 +29,7 @@ class WatchStrip : public QWidget {
   const ProcessHistory& process() const;
   QRectF plot() const;
   void show_job();
+  void make_gpu_lanes();
   void paint_steps(QPainter& painter) const;
   void paint_events(QPainter& painter) const;
   void paint_gpu_lanes(QPainter& painter) const;

@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "base/regex.h"
 #include "base/utf8.h"
+#include "contract/watch_files.h"
 #include "import/chrome/event_stream.h"
 #include "import/chrome/host_process.h"
 #include "import/chrome/kineto_events.h"
@@ -144,7 +145,7 @@ class JsonTraceBuilder final : public EventSink {
     if (header.find("format_version").integer() > 1) {
       throw Error(*file_, "was exported by a newer Stepscope; upgrade to read it");
     }
-    if (header.find("tool").text == "stepscope watch")
+    if (header.find("tool").text == kWatchExportTool)
       throw Error(*file_, "is a watched job's export, with no kernels; name the job's folder");
     is_export_ = true;
     time_offset_ns_ = bounded_ns(header.find("time_offset_ns").integer()).value_or(0);

@@ -1,9 +1,9 @@
 #include "present/perfetto/export_watch.h"
 
 #include <algorithm>
-#include <cmath>
 
 #include "base/units.h"
+#include "contract/watch_files.h"
 #include "present/perfetto/export_header.h"
 #include "present/perfetto/tracks.h"
 
@@ -62,7 +62,7 @@ void write_watched_events(const ProcessHistory& process, int64_t pid, Tracks& tr
 // Processes on two hosts may have one id, so they are numbered anew.
 void export_watch(const WatchReport& report, const std::filesystem::path& file) {
   Trace outline;
-  outline.capture.tool = "stepscope watch";
+  outline.capture.tool = kWatchExportTool;
   outline.capture.clock_origin_unix_ns = 0;
   outline.capture.command = report.processes.at(report.main_process).status.command;
   outline.quality = report.quality;

@@ -71,11 +71,12 @@ void Capturer::begin_if_due(const ProcessStatus& status, const StepJudge& judge,
     return begin("healthy", steps, status, now_ns);
   }
   wants_slow_ = wants_slow_ && judge.is_slow();
-  if (!(wants_slow_ || wanted_stalls_) || now_ns < next_trouble_ns_) return;
-  const bool is_for_stalls = !std::exchange(wants_slow_, false);
-  if (is_for_stalls) {
+  if (now_ns < next_trouble_ns_) return;
+  const bool is_for_slowdown = std::exchange(wants_slow_, false);
+  if (!is_for_slowdown) {
+    if (!wanted_stalls_) return;
     // From a little before the next stall is due until it should have come.
-    const Alarm stalls = wanted_stalls_.value_or(Alarm());
+    const Alarm stalls = *wanted_stalls_;
     const int64_t lead = steps / 2 + std::llround(kTimeToAttachNs / stalls.usual_ns);
     const int64_t since_stall = judge.steps_since_stall() + steps_on_host - status.steps;
     if (since_stall + lead < stalls.shortest_gap) return;
@@ -83,7 +84,7 @@ void Capturer::begin_if_due(const ProcessStatus& status, const StepJudge& judge,
     wanted_stalls_.reset();
   }
   next_trouble_ns_ = now_ns + options_.capture_gap_ns;
-  begin(is_for_stalls ? "stalls" : "slow", steps, status, now_ns);
+  begin(is_for_slowdown ? "slow" : "stalls", steps, status, now_ns);
 }
 
 CaptureNote Capturer::note_for(const char* reason, int64_t step) const {

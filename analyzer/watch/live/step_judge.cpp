@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "stats/usual_range.h"
+#include "watch/live/stall_rule.h"
 
 namespace stepscope {
 namespace {
@@ -72,16 +73,17 @@ std::optional<Alarm> StepJudge::add(const WatchedStep& step) {
 // Slow steps in a row are one stall, or else a new level. So a stall counts once it has ended.
 std::optional<Alarm> StepJudge::judge_stall(const WatchedStep& step) {
   constexpr double kWeightOfOneStep = 0.05;
-  if (!stall_rule_.is_long(step)) {
-    stall_rule_.usual_launches += (step.launches_a_step() - stall_rule_.usual_launches) *
-                                  (level_ns_ == 0 ? 1 : kWeightOfOneStep);
+  const StallRule rule{level_ns_, step_sigma_ns_, usual_launches_};
+  if (!rule.is_long(step)) {
+    usual_launches_ +=
+        (step.launches_a_step() - usual_launches_) * (level_ns_ == 0 ? 1 : kWeightOfOneStep);
   }
-  const bool was_stalling = std::exchange(is_stalling_, stall_rule_.is_stall(step));
+  const bool was_stalling = std::exchange(is_stalling_, rule.is_stall(step));
   if (was_stalling && !is_stalling_) ++stalls_;
   if (!is_stalling_) return {};
   last_stall_step_ = steps_;
   if (was_stalling) return {};
-  recent_stalls_.push_back({steps_, stall_rule_.lost_ns(step)});
+  recent_stalls_.push_back({steps_, rule.lost_ns(step)});
   if (recent_stalls_.size() > kStallsThatRecur) recent_stalls_.pop_front();
   if (recent_stalls_.size() < kStallsThatRecur) return {};
 
@@ -118,8 +120,7 @@ void StepJudge::settle(double block_ns) {
   if (level_blocks_.size() < kLeastBlocksForLevel) return;
   level_ns_ = median(level_blocks_);
   const double sigma = median(std::vector(step_sigmas_.begin(), step_sigmas_.end()));
-  stall_rule_.usual_ns = level_ns_;
-  stall_rule_.sigma_ns = sigma * level_ns_;
+  step_sigma_ns_ = sigma * level_ns_;
 }
 
 // Step times drift, so the scatter of a window is the largest that steps, blocks and whole windows
@@ -195,7 +196,7 @@ void StepJudge::relearn() {
   window_.clear();
   level_blocks_.clear();
   recent_stalls_.clear();
-  level_ns_ = stall_rule_.usual_ns = 0;
+  level_ns_ = 0;
   is_stalling_ = false;
   doubtful_blocks_ = 0;
   level_since_block_ = blocks_;

@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "watch/live/stall_rule.h"
+#include "watch/folder/step_file.h"
 
 namespace stepscope {
 
@@ -70,7 +70,8 @@ class StepJudge {
   std::deque<double> step_sigmas_;
   std::deque<double> block_deviations_;
 
-  StallRule stall_rule_;
+  double usual_launches_ = 0;
+  double step_sigma_ns_ = 0;
   bool is_stalling_ = false;
   int64_t stalls_ = 0;
   int64_t last_stall_step_ = 0;

@@ -198,10 +198,11 @@ std::string gpu_cause_of(std::span<const GpuHistory> gpus, const StepHistory& st
   const int64_t until_ns =
       change + 1 < steps.changes.size() ? steps.changes[change + 1].unix_ns : INT64_MAX;
   for (const GpuHistory& gpu : gpus) {
-    const Samples before = samples_within(
-        gpu.steady_samples(), std::max(from_ns, at.unix_ns - kAroundAChangeNs), at.unix_ns);
-    const Samples after = samples_within(gpu.steady_samples(), at.unix_ns,
-                                         std::min(until_ns, at.unix_ns + kAroundAChangeNs));
+    const Samples steady = gpu.steady_samples();
+    const Samples before =
+        samples_within(steady, std::max(from_ns, at.unix_ns - kAroundAChangeNs), at.unix_ns);
+    const Samples after =
+        samples_within(steady, at.unix_ns, std::min(until_ns, at.unix_ns + kAroundAChangeNs));
     if (before.empty() || after.empty()) continue;
     const std::string cause = cause_between(before, after, at, kLeastShareOfChange);
     // What came well before the change, or after it, did not cause it.
