@@ -15,20 +15,30 @@ from pathlib import Path
 from typing import Any
 
 JOBS = Path(__file__).resolve().with_name("watched_jobs.py")
-BLAMED_LINE = 1 + JOBS.read_text().partition("to be blamed")[0].count("\n")
+
+
+def line_with(comment: str) -> str:
+    number = 1 + JOBS.read_text().partition(comment)[0].count("\n")
+    return f"{JOBS.name}:{number}"
 
 
 class Job:
-    def __init__(self, stepscope: Path, folder: Path, words: list[str], limit_s: float) -> None:
+    def __init__(self, build: Path, folder: Path, words: list[str], limit_s: float) -> None:
         folder.mkdir(parents=True)
-        self.stepscope, self.folder = stepscope, folder
+        self.stepscope, self.folder = build / "bin/stepscope", folder
         self.deadline = time.monotonic() + limit_s
-        flags = ["--hang-after", "2"] if words == ["hang"] else []
+        environment = os.environ | {"XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
+        flags = ["--hang-after", "2"] if words[0] in ("hang", "ranks") else []
+        prefix = [str(self.stepscope), "watch", "-o", "job", *flags, "--"]
+        if words[0] == "preloaded":
+            collector = str(build / "lib/libstepscope_collector.so")
+            environment |= {"STEPSCOPE_WATCH": "job", "LD_PRELOAD": collector}
+            prefix, words = [], words[1:]
         with (folder / "log").open("w") as log:
             self.process = subprocess.Popen(
-                [stepscope, "watch", "-o", "job", *flags, "--", sys.executable, JOBS, *words],
+                [*prefix, sys.executable, JOBS, *words],
                 cwd=folder,
-                env=os.environ | {"XLA_PYTHON_CLIENT_PREALLOCATE": "false"},
+                env=environment,
                 stderr=log,
                 start_new_session=True,
             )
@@ -40,9 +50,9 @@ class Job:
     def report(self, run: str = "job") -> Any:
         return json.loads(self.run("report", run, "--json"))
 
-    def status_once(self, holds: Callable[[Any], object]) -> Any:
+    def status_once(self, holds: Callable[[Any], object], process: str = "") -> Any:
         while self.process.poll() is None and time.monotonic() < self.deadline:
-            for file in self.folder.glob("job/*/status.json"):
+            for file in self.folder.glob(f"job/{process}*/status.json"):
                 if holds(status := json.loads(file.read_text())):
                     return status
             time.sleep(0.05)
@@ -50,6 +60,13 @@ class Job:
 
     def captured(self, reason: str) -> Any:
         return self.status_once(lambda status: reason in [c["reason"] for c in status["captures"]])
+
+    def hung(self, process: str = "") -> None:
+        self.status_once(lambda s: [h for h in s["hangs"][-1:] if h["outcome"] == "open"], process)
+
+    def run_on(self, steps: int) -> None:
+        start = self.status_once(bool)["steps"]
+        self.status_once(lambda status: status["steps"] > start + steps)
 
     def steps(self) -> list[dict[str, str]]:
         return list(csv.DictReader(self.run("report", "job", "--csv", "steps").splitlines()))
@@ -100,8 +117,8 @@ def yields_to_profiler(job: Job) -> str:
 
 
 def names_slowdown(job: Job, culprit: str) -> str:
-    healthy = job.captured("healthy")
-    job.status_once(lambda status: status["steps"] > healthy["steps"] + 20)
+    job.captured("healthy")
+    job.run_on(20)
     (job.folder / "trouble").touch()
     planted_ns = time.time_ns()
     caught = job.captured("slow")["captures"][-1]["step"]
@@ -115,10 +132,72 @@ def names_slowdown(job: Job, culprit: str) -> str:
     return summary
 
 
+def times_steps_evenly(job: Job) -> str:
+    job.captured("healthy")
+    job.run_on(150)
+    job.stop()
+    report = job.report()
+    process = report["processes"][0]
+    cycles_ns = [one["cycle_ns"] for one in report["step_times"] if one["is_steady"]]
+    low, high = (extreme(cycles_ns) / process["median_ns"] for extreme in (min, max))
+    summary = (
+        f"{len(cycles_ns)} steps take {low:.3f} to {high:.3f} of {process['median_ns']} ns; "
+        f"{process['stalls']} stalls, changes {report['changes']}"
+    )
+    assert len(cycles_ns) > 150, summary
+    assert 0.9 < low <= high < 1.1, summary
+    assert not process["stalls"], summary
+    assert not report["changes"], summary
+    return summary
+
+
+def names_stall(job: Job) -> str:
+    job.captured("healthy")
+    (job.folder / "trouble").touch()
+    job.captured("stalls")
+    job.stop()
+    report = job.report()
+    cause = report["explained"][0]["cause"]
+    lost_ns = [stall["lost_ns"] for stall in report["processes"][0]["longest_stalls"]]
+    summary = f"{len(lost_ns)} stalls lose {statistics.median(lost_ns)} ns each: {cause}"
+    assert abs(statistics.median(lost_ns) - 300e6) < 10e6, summary
+    assert line_with("The stalling line") in cause, summary
+    return summary
+
+
+def blames_gpu(job: Job, culprit: str) -> str:
+    job.captured("healthy")
+    job.run_on(200)
+    (job.folder / "trouble").touch()
+    job.captured("slow")
+    job.run_on(100)
+    job.stop()
+    changes = job.report()["changes"]
+    assert any(culprit in (change["cause"] or "") for change in changes), changes
+    return str(changes)
+
+
+def names_late_rank(job: Job, sign: str) -> str:
+    for rank in range(3):
+        job.status_once(lambda status: status["captures"], f"rank{rank}")
+    (job.folder / "trouble").touch()
+    for rank in range(3):
+        job.hung(f"rank{rank}")
+    job.kill()
+    report = job.report()
+    streams = report["processes"][0]["hangs"][-1]["streams"]
+    suspects = [name for stream in streams for name in stream["suspects"]]
+    summary = f"ranks {report['late_ranks']}: {report['late_reason']}; rank 0 is in {suspects}"
+    assert report["late_ranks"] == [1], summary
+    assert sign in report["late_reason"], summary
+    assert any("nccl" in name for name in suspects), summary
+    return summary
+
+
 def records_hang(job: Job) -> str:
     job.captured("healthy")
     (job.folder / "trouble").touch()
-    job.status_once(lambda status: [h for h in status["hangs"][-1:] if h["outcome"] == "open"])
+    job.hung()
     job.kill()
     hang = job.report()["processes"][0]["hangs"][-1]
     suspects = [name for stream in hang["streams"] for name in stream["suspects"]]
@@ -132,6 +211,7 @@ def records_hang(job: Job) -> str:
 # Those of the second group need the GPU to themselves.
 TOGETHER: dict[str, Callable[[Job], str]] = {
     "eager": sees_every_launch,
+    "preloaded worker spawn": sees_every_launch,
     "worker fork": sees_every_launch,
     "worker spawn": sees_every_launch,
     "compiled": sees_every_launch,
@@ -142,7 +222,14 @@ TOGETHER: dict[str, Callable[[Job], str]] = {
 }
 ALONE: dict[str, Callable[[Job], str]] = {
     "slower_kernel": lambda job: names_slowdown(job, "spin_kernel"),
-    "slower_host": lambda job: names_slowdown(job, f"{JOBS.name}:{BLAMED_LINE}"),
+    "slower_host": lambda job: names_slowdown(job, line_with("The slow line")),
+    "rare_syncs marked": times_steps_evenly,
+    "rare_syncs inferred": times_steps_evenly,
+    "stalling": names_stall,
+    "products power": lambda job: blames_gpu(job, "held down by the power cap"),
+    "shared": lambda job: blames_gpu(job, "another process arrived"),
+    "ranks host": lambda job: names_late_rank(job, "on the host"),
+    "ranks gpu": lambda job: names_late_rank(job, "work of its own"),
 }
 
 
@@ -155,10 +242,8 @@ def main() -> None:
     arguments = parser.parse_args()
 
     def passes(name: str) -> bool:
-        stepscope = arguments.build.resolve() / "bin/stepscope"
-        job = Job(
-            stepscope, arguments.folder / name.replace(" ", "-"), name.split(), arguments.limit
-        )
+        folder = arguments.folder / name.replace(" ", "-")
+        job = Job(arguments.build.resolve(), folder, name.split(), arguments.limit)
         try:
             print(f"ok    {name}: {(TOGETHER | ALONE)[name](job)}", flush=True)
         except (AssertionError, LookupError, TypeError, subprocess.SubprocessError) as failure:
