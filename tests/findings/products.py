@@ -1,11 +1,15 @@
-"""Steps of twenty matrix products of the given size, for scripts/record-sharing to record."""
+"""Steps of twenty matrix products, for scripts/record-sharing to record: products.py SIZE [noise].
+
+Noise draws more power than zeros do, so that the GPU lowers its clock.
+"""
 
 import sys
 
 import torch
 
 size = int(sys.argv[1])
-values = torch.zeros(size, size, dtype=torch.bfloat16, device="cuda")
+fill = torch.randn if sys.argv[2:] == ["noise"] else torch.zeros
+values = fill(size, size, dtype=torch.bfloat16, device="cuda")
 for _ in range(16):
     with torch.cuda.nvtx.range("step"):
         for _ in range(20):

@@ -15,6 +15,7 @@ struct Sharing {
   int64_t other_processes = 0;  // The most that NVML counted.
   std::map<int64_t, std::vector<TimeSpan>> taken;  // By pid.
   int64_t total_ns = 0;
+  int64_t extrapolated_ns = 0;  // Of that, within kernels too long to run without a break.
 };
 
 // Empty unless the trace shows that the GPU was shared.

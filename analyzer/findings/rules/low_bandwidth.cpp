@@ -104,6 +104,7 @@ void find_slow_operations(const RuleInput& run, Findings& findings) {
 }  // namespace
 
 void find_low_bandwidth(const RuleInput& run, Findings& findings) {
+  if (run.overview().bound == Bound::kShared) return;  // Kernels' times hold the others' turns.
   judge_costly_kernels(run, findings, kernel_bandwidth_finding);
   find_slow_operations(run, findings);
 }

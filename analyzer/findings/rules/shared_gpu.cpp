@@ -9,6 +9,7 @@ namespace stepscope {
 namespace {
 
 constexpr double kLeastSharedShare = 0.03;  // Of the step.
+constexpr double kErrorOfEstimate = 0.3;
 
 }  // namespace
 
@@ -35,15 +36,23 @@ void find_shared_gpu(const RuleInput& run, Findings& findings) {
   finding.evidence.emplace_back(
       sharing.is_recorded ? "The time is from the GPU's context switches."
                           : "The time is inferred from work that starts late or runs long.");
+  if (sharing.extrapolated_ns > 0) {
+    finding.evidence.push_back(
+        fmt::format("{} of it is an estimate, for kernels too long to run without a break.",
+                    format_duration(run.per_step(sharing.extrapolated_ns))));
+  }
   finding.remedy =
       "Find them with nvidia-smi, and give the job a GPU of its own (CUDA_VISIBLE_DEVICES). To "
-      "share "
-      "one on purpose, use MPS or MIG.";
+      "share one on purpose, use MPS or MIG.";
   finding.example = sharing.taken.empty() ? span_of(*run.steps.front())
                                           : std::ranges::max(sharing.taken.begin()->second, {},
                                                              &TimeSpan::duration_ns);
-  Fix fix{"that the job has the GPU to itself",
-          {.gpu_ns_saved = cutting(sharing.taken).host_ns_saved}};
+  const double doubt = kErrorOfEstimate * static_cast<double>(sharing.extrapolated_ns) /
+                       static_cast<double>(std::max<int64_t>(sharing.total_ns, 1));
+  Fix fix = fix_over_range(
+      "that the job has the GPU to itself", {1 - doubt, 1, 1 + doubt}, [&](double share) {
+        return ProgramChange{.gpu_ns_saved = cutting(sharing.taken, share).host_ns_saved};
+      });
   findings.push_back({std::move(finding), std::move(fix)});
 }
 
