@@ -88,6 +88,16 @@ TEST(StepJudge, ReportsTheThirdStallButNoEvaluation) {
   EXPECT_EQ(job.judge.stalls(), 5);
 }
 
+TEST(StepJudge, ASlowdownToAboutTwiceIsNoStall) {
+  for (int seed = 0; seed < 20; ++seed) {
+    JudgedJob job(seed, 0.03);
+    job.run(200, 1);
+    EXPECT_THAT(job.run(200, 1.9 + 0.01 * seed, Alarm::Kind::kStalls), IsEmpty()) << seed;
+    EXPECT_EQ(job.judge.stalls(), 0) << seed;
+    EXPECT_TRUE(job.judge.is_slow()) << seed;
+  }
+}
+
 TEST(Capturer, StillCapturesStallsAfterASlowSpellThatPassed) {
   const auto control = std::make_unique<ring::Control>();
   const WatchOptions options;

@@ -9,6 +9,7 @@ namespace stepscope {
 // What counts as a stall among steps of one level, for the watcher and the report alike.
 struct StallRule {
   static constexpr double kOverUsual = 2;
+  static constexpr double kNearUsual = 1.25;
   static constexpr double kShortestNs = 20e6;
   static constexpr double kSigmas = 8;
 
@@ -23,6 +24,11 @@ struct StallRule {
   bool is_long(const WatchedStep& step) const {
     return usual_ns > 0 && step.cycle_ns() >= kOverUsual * usual_ns &&
            lost_ns(step) >= std::max(kShortestNs, kSigmas * sigma_ns);
+  }
+
+  // Steps that have slowed to about twice the usual time dip under that, but not as far as this.
+  bool ends_stall(const WatchedStep& step) const {
+    return step.cycle_ns() < kNearUsual * usual_ns + 2 * sigma_ns;
   }
 
   // A step with far more launches holds other work, such as an evaluation.
