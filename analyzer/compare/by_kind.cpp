@@ -82,6 +82,7 @@ Comparison comparison_of_all(std::vector<Comparison> parts, const Runs& runs,
   all.verdict = deciding.verdict;
   all.reason = fmt::format("In {}: {}", kind_words(*deciding.kind), deciding.reason);
   all.explanation = deciding.explanation;
+  all.gpu_cause = deciding.gpu_cause;
   all.runs_to_settle = deciding.runs_to_settle;
   for (const Comparison& part : parts) {
     for (const std::string& warning : part.warnings) add_warning_once(warning, all.warnings);

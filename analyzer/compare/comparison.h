@@ -103,6 +103,7 @@ struct Comparison {
   Verdict verdict = Verdict::kInconclusive;
   std::string reason;       // One sentence on why that is the verdict.
   std::string explanation;  // One sentence on what accounts for the change in step time.
+  std::string gpu_cause;    // One on a clock or another process, if that could account for it all.
   bool per_call = false;
   double confidence = 0;  // Of the intervals.
   Sides<SideDescription> sides;

@@ -24,7 +24,9 @@ StepOptions step_options_for(const ProcessStatus& status) {
   return {.marker_pattern = fmt::format(R"(^\Q{}\E[0-9 #_:-]*( \[.*)?$)", status.step_marker)};
 }
 
-std::vector<Finding> grown_findings(const Report& healthy, const Report& slow) {
+// A finding points at its costliest line, which misleads if it is another that has grown.
+std::vector<Finding> grown_findings(const Report& healthy, const Report& slow,
+                                    const std::optional<CodeLine>& grown_line) {
   const double least_ns =
       std::max(kLeastGrowthOfFinding * healthy.overview.cycle_ns(),
                kGrowthOfNewFinding * (slow.overview.cycle_ns() - healthy.overview.cycle_ns()));
@@ -32,31 +34,44 @@ std::vector<Finding> grown_findings(const Report& healthy, const Report& slow) {
   for (const Finding& finding : slow.findings) {
     const auto before = std::ranges::find(healthy.findings, finding.id, &Finding::id);
     const int64_t before_ns = before != healthy.findings.end() ? before->ns_per_step : 0;
-    if (static_cast<double>(finding.ns_per_step - before_ns) > least_ns) grown.push_back(finding);
+    if (static_cast<double>(finding.ns_per_step - before_ns) <= least_ns) continue;
+    grown.push_back(finding);
+    if (grown_line && before_ns > 0 && before->origin == finding.origin &&
+        finding.origin != grown_line) {
+      grown.back().origin.reset();
+      grown.back().inner_line.reset();
+    }
   }
   return grown;
 }
 
-std::string cause_of(const Comparison& comparison, const Sides<CodeTotals>& code,
-                     std::span<const Finding> new_findings) {
-  std::string cause = comparison.explanation.empty() ? comparison.reason : comparison.explanation;
+void find_cause(const Report& healthy, const Report& slow, ExplainedCapture& one) {
+  const Comparison& comparison = one.compared.comparisons.front();
   const double least_ns = kGrowthOfNewFinding * comparison.step_time().delta().value_or(0);
-  if (!comparison.kernels.empty() && least_ns > 0 &&
-      comparison.kernels.front().delta_ns() > least_ns) {
+  std::optional<CodeLine> grown_line;
+  std::string culprit;
+  if (!comparison.gpu_cause.empty()) {
+    culprit = comparison.gpu_cause + " That could explain it.";
+  } else if (!comparison.kernels.empty() && least_ns > 0 &&
+             comparison.kernels.front().delta_ns() > least_ns) {
     const KernelPair& kernel = comparison.kernels.front();
-    cause += fmt::format(" {} went from {} to {} a step{}.", kernel.name,
-                         format_duration(kernel.ns().base), format_duration(kernel.ns().candidate),
-                         kernel.cause.empty() ? "" : " (" + kernel.cause + ")");
-  } else if (const auto lines = slower_lines(code, /*of_host=*/true, least_ns);
+    culprit = fmt::format("{} went from {} to {} a step{}.", kernel.name,
+                          format_duration(kernel.ns().base), format_duration(kernel.ns().candidate),
+                          kernel.cause.empty() ? "" : " (" + kernel.cause + ")");
+  } else if (const auto lines = slower_lines({healthy.code, slow.code}, /*of_host=*/true, least_ns);
              least_ns > 0 && !lines.empty()) {
     const auto& [line, is_of_host, ns] = lines.front();
-    cause +=
-        fmt::format(" Its wait for {} went from {} to {}, and grew most at {}:{}.", line.function,
+    grown_line = line;
+    culprit =
+        fmt::format("Its wait for {} went from {} to {}, and grew most at {}:{}.", line.function,
                     format_duration(ns.base), format_duration(ns.candidate), line.file, line.line);
-  } else if (!new_findings.empty()) {
-    cause += " " + new_findings.front().message;
   }
-  return cause;
+  one.new_findings = grown_findings(healthy, slow, grown_line);
+  one.summary = comparison.explanation.empty() ? comparison.reason : comparison.explanation;
+  if (!culprit.empty()) one.summary += " " + culprit;
+  one.cause = one.summary;
+  if (culprit.empty() && !one.new_findings.empty())
+    one.cause += " " + one.new_findings.front().message;
 }
 
 // Newest first, and at most `most`. A capture may be removed while we read, which costs only
@@ -72,15 +87,13 @@ std::vector<ExplainedCapture> explain_captures(WatchReport& whole, size_t proces
     if (files.size() < 2) continue;
     ExplainedCapture one{process, captures[capture], files[1], files[0]};
     try {
-      Report base = report(one.healthy_file, options, progress);
-      Report slow = report(one.file, options, progress);
-      one.new_findings = grown_findings(base, slow);
-      const Sides<CodeTotals> code{base.code, slow.code};
+      const Report base = report(one.healthy_file, options, progress);
+      const Report slow = report(one.file, options, progress);
       std::vector<ComparedSide> sides{{files[0].filename()}, {files[1].filename()}};
-      sides[0].add(std::move(base), sides[0].name);
-      sides[1].add(std::move(slow), sides[1].name);
+      sides[0].add(base, sides[0].name);
+      sides[1].add(slow, sides[1].name);
       one.compared = compare(sides);
-      one.cause = cause_of(one.compared.comparisons.front(), code, one.new_findings);
+      find_cause(base, slow, one);
       explained.push_back(std::move(one));
     } catch (const Error& failure) {
       whole.quality.add(
@@ -112,7 +125,7 @@ void explain_slowdowns(WatchReport& whole, const Progress& progress) {
     std::move(latest.begin() + 1, latest.end(), std::back_inserter(whole.explained));
 }
 
-void note_doubts(const ProcessStatus& status, Quality& quality) {
+void note_doubts(const ProcessStatus& status, const StepHistory& steps, Quality& quality) {
   if (status.lost_events > 0) {
     quality.add(
         {"watcher-fell-behind",
@@ -129,6 +142,11 @@ void note_doubts(const ProcessStatus& status, Quality& quality) {
         {"stays-attached",
          fmt::format("CUPTI stayed attached, which slows each launch: {}.", status.why_attached),
          1});
+  } else if (steps.attached_steps > 0) {
+    quality.add({"stays-attached",
+                 fmt::format("CUPTI stayed attached for {}, which slowed each launch.",
+                             count_of(static_cast<double>(steps.attached_steps), "step")),
+                 1});
   }
   if (!status.why_not_captured.empty())
     quality.add({"not-captured",
@@ -183,9 +201,10 @@ std::string WatchReport::cause_of_change(size_t change) const {
   for (const ProcessHistory& other : processes) {
     if (cause.empty()) cause = gpu_cause_of(other.gpus, process.steps, change, owner_text(other));
   }
-  if (found != explained.end() && changes[change].after_ns > changes[change].before_ns)
-    cause += fmt::format("{}In the traced steps: {}", cause.empty() ? "" : " ", found->cause);
-  return cause;
+  if (found == explained.end() || changes[change].after_ns <= changes[change].before_ns ||
+      (!cause.empty() && !found->compared.comparisons.front().gpu_cause.empty()))
+    return cause;
+  return fmt::format("{}{}In the traced steps: {}", cause, cause.empty() ? "" : " ", found->cause);
 }
 
 WatchReport read_watched_job(const std::filesystem::path& folder) {
@@ -193,9 +212,9 @@ WatchReport read_watched_job(const std::filesystem::path& folder) {
   std::vector<ProcessStatus> statuses;
   for (ProcessFolder& process : list_process_folders(folder)) {
     statuses.push_back(process.status);
-    note_doubts(process.status, whole.quality);
     StepHistory steps =
         step_history_of(read_step_file(process.path / kStepFileName, whole.quality));
+    note_doubts(process.status, steps, whole.quality);
     std::vector<GpuHistory> gpus =
         gpu_histories_of(read_gpu_file(process.path / kGpuFileName, whole.quality), steps);
     whole.processes.push_back({std::move(process), std::move(steps), std::move(gpus)});

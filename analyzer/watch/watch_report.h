@@ -27,7 +27,8 @@ struct ExplainedCapture {
   CaptureNote capture;
   std::filesystem::path file;
   std::filesystem::path healthy_file;
-  std::string cause;  // A sentence or two.
+  std::string summary;  // A sentence or two.
+  std::string cause;    // The same, and the first new finding if that names no culprit.
   ComparedRuns compared;
   std::vector<Finding> new_findings;
 };

@@ -303,6 +303,8 @@ TEST_F(WatchedFolder, NamesTheRankThatDidNotArrive) {
     const Json report = stepscope_json({"report", folder.path()});
     EXPECT_EQ(report["late_ranks"], Json::array({1})) << reason;
     EXPECT_THAT(report["late_reason"].dump(), HasSubstr(reason));
+    EXPECT_THAT(run_stepscope({"report", folder.path()}).out,
+                HasSubstr("1 other process hung at the same place."));
   }
   save(hung(1, true, 8));
   EXPECT_EQ(stepscope_json({"report", folder.path()})["late_ranks"], Json::array());

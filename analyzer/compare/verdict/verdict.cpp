@@ -17,6 +17,7 @@ struct Ruling {
   Verdict verdict = Verdict::kInconclusive;
   std::string reason;
   std::optional<int64_t> runs_to_settle;
+  std::string gpu_cause;
 };
 
 std::string run_name(Which side, const Runs& runs) {
@@ -239,8 +240,10 @@ Ruling ruling_on(const Comparison& comparison, const Runs& runs, const CompareOp
   if (std::optional<Ruling> ruling = too_few_steps(comparison, runs)) return *ruling;
   Ruling ruling = by_time(comparison, runs.base.front().has_gpu_work());
   if (gpus_explain_change(comparison, runs)) {
+    const std::string contrast = contrast_in_gpus(runs);
     return {.reason = fmt::format("{} {} That could explain it, so record both sides alike.",
-                                  ruling.reason, contrast_in_gpus(runs))};
+                                  ruling.reason, contrast),
+            .gpu_cause = contrast};
   }
   if (ruling.verdict == Verdict::kRegressed) return ruling;
   if (std::optional<Ruling> between = by_work_between_steps(comparison, runs, options))
@@ -264,6 +267,7 @@ void decide(Comparison& comparison, const Runs& runs, const CompareOptions& opti
   comparison.verdict = ruling.verdict;
   comparison.reason = std::move(ruling.reason);
   comparison.runs_to_settle = ruling.runs_to_settle;
+  comparison.gpu_cause = std::move(ruling.gpu_cause);
 }
 
 }  // namespace stepscope

@@ -125,7 +125,7 @@ void add_explanation(const WatchReport& report, const ExplainedCapture& explaine
       fmt::format("{}, against its healthy steps; both were traced",
                   process_label(report.processes[explained.process].status)));
   const Comparison& comparison = explained.compared.comparisons.front();
-  section.add({comparison.explanation.empty() ? comparison.reason : comparison.explanation});
+  section.add({explained.summary});
   for (const Finding& finding : explained.new_findings) {
     section.add({.text = finding.message, .label = finding.id + ":"});
     if (finding.origin) section.add({.text = line_text(*finding.origin), .label = "At:"});
@@ -135,7 +135,8 @@ void add_explanation(const WatchReport& report, const ExplainedCapture& explaine
       {.text = fmt::format("stepscope compare {} {}", shell_word(explained.healthy_file.native()),
                            shell_word(explained.file.native())),
        .style = Paragraph::Style::kCommand});
-  if (&explained == report.explained.data()) add_changes(comparison, kKernelChangesShown, document);
+  if (&explained == report.explained.data() && comparison.gpu_cause.empty())
+    add_changes(comparison, kKernelChangesShown, document);
 }
 
 std::string hung_stream_text(const HungStream& stream) {
@@ -180,6 +181,19 @@ void add_hang(const ProcessStatus& status, const Hang& hang, Document& document)
     section.add_note("The driver did not answer, so some of that work may have finished.");
 }
 
+// What its streams have not finished, and where its threads are.
+std::vector<std::vector<std::string>> place_of(const Hang& hang) {
+  std::vector<std::vector<std::string>> place{{hang.outcome}};
+  for (const HungStream& stream : hang.streams) place.push_back(stream.suspects);
+  for (const HungThread& thread : hang.threads) {
+    place.push_back(thread.python_stack);
+    if (thread.is_in_call) place.back().push_back(thread.call);
+  }
+  std::erase(place, std::vector<std::string>());
+  std::ranges::sort(place);
+  return place;
+}
+
 // Those of the late ranks come first, and those that are over last.
 void add_hangs(const WatchReport& report, Document& document) {
   std::multimap<std::tuple<bool, bool, int64_t>, std::pair<const ProcessStatus*, const Hang*>>
@@ -192,13 +206,23 @@ void add_hangs(const WatchReport& report, Document& document) {
             {{hang.outcome == "resumed", !is_late, -hang.since_unix_ns}, {&process.status, &hang}});
     }
   }
-  size_t shown = 0;
-  for (const auto& [order, hang] : hangs) {
-    if (shown++ < kMostHangsShown) add_hang(*hang.first, *hang.second, document);
+  for (size_t shown = 0; shown < kMostHangsShown && !hangs.empty(); ++shown) {
+    const auto [status, hang] = hangs.extract(hangs.begin()).mapped();
+    add_hang(*status, *hang, document);
+    const size_t alike = std::erase_if(hangs, [first = std::pair(status, hang)](const auto& entry) {
+      const auto& [other_status, other] = entry.second;
+      return other_status != first.first && other->steps == first.second->steps &&
+             other->collectives == first.second->collectives &&
+             place_of(*other) == place_of(*first.second);
+    });
+    if (alike > 0) {
+      document.sections.back().add(
+          {fmt::format("{} hung at the same place.",
+                       count_of(static_cast<double>(alike), "other process", "other processes"))});
+    }
   }
-  if (shown > kMostHangsShown)
-    document.sections.back().add_note(
-        fmt::format("--json has {} more hangs.", shown - kMostHangsShown));
+  if (!hangs.empty())
+    document.sections.back().add_note(fmt::format("--json has {} more hangs.", hangs.size()));
 }
 
 void add_watched_processes(const WatchReport& report, Document& document) {

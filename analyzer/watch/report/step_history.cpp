@@ -126,6 +126,7 @@ StepHistory step_history_of(StepRows rows) {
     if (cycles_ns.empty()) history.steady_from_unix_ns = row.end_unix_ns - row.total_ns;
     cycles_ns.push_back(row.cycle_ns());
     history.steady_steps += row.steps;
+    if ((row.flags & WatchedStep::kIsAttached) != 0) history.attached_steps += row.steps;
     steady_ns += static_cast<double>(row.total_ns);
   }
   if (cycles_ns.empty()) return history;

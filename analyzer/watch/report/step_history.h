@@ -38,6 +38,7 @@ struct WatchedStall {
 // loop, and its figures leave out warm-up and the steps that were traced.
 struct StepHistory {
   int64_t steady_steps = 0;
+  int64_t attached_steps = 0;  // Of those, with CUPTI attached.
   int64_t steps_of_other_loops = 0;
   int64_t steady_from_unix_ns = INT64_MAX;
   std::optional<double> mean_ns;
