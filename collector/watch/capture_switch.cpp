@@ -81,8 +81,8 @@ void CaptureSwitch::try_stopping(CuptiShare& share, bool is_recording) {
   const bool takes_its_chance = failed_tries_ >= kQuickTries || share.other_client().wants_activity;
   const auto stop = [&] {
     is_recording = set_tracing_(false);
-    if (!is_recording && !takes_its_chance && obstacle_to_detaching(share) == nullptr)
-      share.detach();
+    obstacle_ = obstacle_to_detaching(share);
+    if (!is_recording && !takes_its_chance && obstacle_ == nullptr) share.detach();
   };
   if (takes_its_chance) {
     stop();
@@ -110,7 +110,8 @@ const char* CaptureSwitch::obstacle_to_detaching(const CuptiShare& share) const 
 }
 
 void CaptureSwitch::come_to_rest(const CuptiShare& share, std::string_view why_not_captured) {
-  const char* const obstacle = obstacle_to_detaching(share);
+  if (obstacle_ == nullptr) obstacle_ = obstacle_to_detaching(share);
+  const char* const obstacle = std::exchange(obstacle_, nullptr);
   set_text(watch_.ring().control().why_attached, obstacle != nullptr ? obstacle : kGpuNeverRests);
   enter(share.is_attached() ? CaptureState::kStaysAttached : CaptureState::kDetached);
   answer(why_not_captured);

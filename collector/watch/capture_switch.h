@@ -43,6 +43,7 @@ class CaptureSwitch {
   ring::CaptureState state_ = ring::CaptureState::kDetached;
   uint32_t capture_ = 0;
   std::string problem_;
+  const char* obstacle_ = nullptr;  // When the capture stopped. A graph may have gone since.
   int failed_tries_ = 0;
   int64_t next_try_ns_ = 0;
 };
