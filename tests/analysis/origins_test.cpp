@@ -41,6 +41,29 @@ Trace two_layers(int32_t norm_line, int64_t norm_ns) {
   });
 }
 
+// Such a run is too large for all its steps to be looked at.
+TEST(Origins, OneStallInALargeRunCountsOnce) {
+  constexpr int kManySteps = 64;
+  TraceBuilder run;
+  Trace& trace = run.trace;
+  const auto launch_at = [&](int32_t line) {
+    run.kernel("add", kUs);
+    trace.calls.back().source = trace.sources.intern({trace.frames.intern(
+        {kNoIndex, trace.strings.intern("/src/train.py"), kEmptyString, line})});
+  };
+  for (int step = 0; step < kManySteps; ++step) {
+    run.push("step");
+    for (int kernel = 0; kernel < 5000; ++kernel) launch_at(1);
+    if (step == 31) run.host_work(kManySteps * 100 * kMs);
+    launch_at(2);
+    run.sync();
+    run.pop();
+  }
+  const Json line = report_of(run.finish())["host_lines"].at(0);
+  EXPECT_EQ(line["line"], 2);
+  EXPECT_NEAR(line["ns_per_step"], 100 * kMs, 2 * kMs);
+}
+
 TEST(Origins, EachKernelCountsOnceByModuleAndOnceByLine) {
   const Json report = report_of(two_layers(12, 200 * kUs));
   EXPECT_THAT(texts_of(report["modules"], "class"), ElementsAre("Linear", "Norm"));

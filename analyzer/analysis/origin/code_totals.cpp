@@ -45,20 +45,37 @@ std::vector<KernelTime> time_by_source(const StepsUnderStudy& studied) {
   return times;
 }
 
+// Each with the share of all steps that it stands for. A sample could miss a rare stall, or count
+// it several times over, so outliers are sampled apart.
+std::vector<std::pair<const Step*, double>> weighted_sample_of(
+    const std::vector<const Step*>& all) {
+  std::vector<std::pair<const Step*, double>> weighted;
+  for (const bool are_outliers : {false, true}) {
+    std::vector<const Step*> alike = all;
+    std::erase_if(alike, [&](const Step* step) { return step->outlier != are_outliers; });
+    const std::vector<const Step*> sample = sample_of(alike);
+    for (const Step* step : sample) {
+      weighted.emplace_back(step, static_cast<double>(alike.size()) /
+                                      static_cast<double>(sample.size() * all.size()));
+    }
+  }
+  return weighted;
+}
+
 // Where a wait is too short to be sampled, the host is taken to be in the line that launches next.
 std::vector<HostLine> host_lines_of(const StepsUnderStudy& studied) {
   constexpr int64_t kShortestWaitNs = 2'000;
   constexpr size_t kLinesKept = 100;
   const Trace& trace = studied.trace;
   if (!studied.analysis.places.has_lines() || !studied.has_steps()) return {};
-  const std::vector<const Step*> steps = sample_of(studied.steps);
   std::map<Index, double> ns_by_frame;
-  for (const Step* step : steps) {
+  for (const auto& [step, weight] : weighted_sample_of(studied.steps)) {
     for (const TimeSpan& span : step->cycle_spans()) {
       for (const IdleStretch& idle :
            studied.spans.idle_stretches(step->pid, span, kShortestWaitNs)) {
-        const double share = static_cast<double>(idle.causes.idle_host + idle.causes.idle_sync) /
-                             static_cast<double>(idle.span.duration_ns() * std::ssize(steps));
+        const double share = weight *
+                             static_cast<double>(idle.causes.idle_host + idle.causes.idle_sync) /
+                             static_cast<double>(idle.span.duration_ns());
         const auto add = [&](Index source, int64_t ns) {
           ns_by_frame[studied.analysis.places.of(source).line] += share * static_cast<double>(ns);
         };
