@@ -3,10 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 
 #include "base/error.h"
 #include "base/units.h"
-#include "bisect/slower_lines.h"
 #include "contract/job.h"
 #include "watch/folder/gpu_file.h"
 
@@ -45,6 +45,17 @@ std::vector<Finding> grown_findings(const Report& healthy, const Report& slow,
   return grown;
 }
 
+// Of the GPU for a line on the host. Both are of one process, so no line has moved.
+std::optional<std::pair<CodeLine, Sides<double>>> most_grown_wait(const Sides<CodeTotals>& code) {
+  std::map<CodeLine, Sides<double>> waits_ns;
+  for (const Which side : kBothSides) {
+    for (const HostLine& row : code[side].host_lines) waits_ns[row.line][side] += row.step_ns;
+  }
+  if (waits_ns.empty()) return {};
+  return *std::ranges::max_element(
+      waits_ns, {}, [](const auto& wait) { return wait.second.candidate - wait.second.base; });
+}
+
 void find_cause(const Report& healthy, const Report& slow, ExplainedCapture& one) {
   const Comparison& comparison = one.compared.comparisons.front();
   const double least_ns = kGrowthOfNewFinding * comparison.step_time().delta().value_or(0);
@@ -58,13 +69,12 @@ void find_cause(const Report& healthy, const Report& slow, ExplainedCapture& one
     culprit = fmt::format("{} went from {} to {} a step{}.", kernel.name,
                           format_duration(kernel.ns().base), format_duration(kernel.ns().candidate),
                           kernel.cause.empty() ? "" : " (" + kernel.cause + ")");
-  } else if (const auto lines = slower_lines({healthy.code, slow.code}, /*of_host=*/true, least_ns);
-             least_ns > 0 && !lines.empty()) {
-    const auto& [line, is_of_host, ns] = lines.front();
+  } else if (const auto grown = most_grown_wait({healthy.code, slow.code});
+             grown && least_ns > 0 && grown->second.candidate - grown->second.base > least_ns) {
+    const auto& [line, ns] = *grown;
     grown_line = line;
-    culprit =
-        fmt::format("Its wait for {} went from {} to {}, and grew most at {}:{}.", line.function,
-                    format_duration(ns.base), format_duration(ns.candidate), line.file, line.line);
+    culprit = fmt::format("Its wait for {}:{} went from {} to {} a step.", line.file, line.line,
+                          format_duration(ns.base), format_duration(ns.candidate));
   }
   one.new_findings = grown_findings(healthy, slow, grown_line);
   one.summary = comparison.explanation.empty() ? comparison.reason : comparison.explanation;

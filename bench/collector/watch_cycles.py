@@ -83,7 +83,7 @@ def run_cycles(build: Path, kind: str, cycles: int, seconds: float) -> Counter[s
                 count_cycle(stepscope, folder, job.pid, kind != "kept", counts)
             counts["rounds checked"] = int(job.communicate(timeout=10)[0].split()[1])
         except (RuntimeError, IndexError, subprocess.TimeoutExpired) as failure:
-            print(f"{kind}: {failure!r}, status {job.poll()}", flush=True)
+            counts[f"{kind}: {failure!r}, status {job.poll()}"] += 1
             subprocess.run([stepscope, "report", folder], check=False)
             job.terminate()
         counts["faults"] += job.wait() != 0

@@ -112,12 +112,58 @@ TEST(Gpu, ARealSecondProcessExplainsTheSlowerStep) {
   const std::string alone = source_path("tests/findings/sharing.alone.db.xz");
   const std::string shared = source_path("tests/findings/sharing.shared.db.xz");
   EXPECT_EQ(finding_in(stepscope_json({"report", alone}), "shared-gpu"), Json());
-  const Json first = stepscope_json({"report", shared})["findings"].at(0);
+  const Json report = stepscope_json({"report", shared});
+  EXPECT_EQ(finding_in(report, "low-bandwidth"), Json());
+  const Json& first = report["findings"].at(0);
   EXPECT_EQ(first["id"], "shared-gpu");
   const Json comparison = stepscope_json({"compare", alone, shared});
   EXPECT_EQ(comparison["verdict"], "inconclusive");
   const Json& step = comparison["metrics"]["cycle_ns"];
   EXPECT_NEAR(first["saving_ns"], step["new"].get<double>() - step["base"].get<double>(), 5 * kMs);
+}
+
+// From scripts/record-sharing with products.py 16384, on an H200 with CUPTI 13.0.
+std::string products(const std::string& run) {
+  return source_path("tests/findings/products." + run + ".db.xz");
+}
+
+TEST(Gpu, ARealSecondProcessShowsInKernelsThatItAlwaysInterrupts) {
+  const Json comparison = stepscope_json({"compare", products("alone"), products("shared")});
+  EXPECT_EQ(comparison["verdict"], "inconclusive");
+  const Json& step = comparison["metrics"]["cycle_ns"];
+  const double lost_ns = step["new"].get<double>() - step["base"].get<double>();
+  const Json finding = finding_in(stepscope_json({"report", products("shared")}), "shared-gpu");
+  EXPECT_NEAR(finding["saving_ns"], lost_ns, lost_ns / 4);
+  EXPECT_GT(finding["saving_most_ns"], lost_ns);
+}
+
+TEST(Gpu, ARealPowerCapIsNotBlamedOnTheCode) {
+  const Json comparison = stepscope_json({"compare", products("alone"), products("noise")});
+  EXPECT_EQ(comparison["verdict"], "inconclusive");
+  EXPECT_THAT(comparison["reason"].dump(), HasSubstr("1,389 MHz, held down by the power cap"));
+  EXPECT_THAT(texts_of(stepscope_json({"report", products("noise")})["findings"], "id"),
+              ElementsAre("throttled"));
+}
+
+// Each of the others has work all the time, and takes turns of 2 ms.
+TEST(Gpu, LongKernelsLoseAShareForEachBusyNeighbour) {
+  for (const int busy : {0, 1, 2, 3}) {
+    TraceBuilder run;
+    for (int step = 0; step < 20; ++step) {
+      run.push("step");
+      run.host_work(200 * kUs);
+      run.kernel("long", 100 * kMs * (busy + 1));
+      GpuWork& item = run.trace.work.back();
+      item.start_ns += busy * 2 * kMs;
+      item.end_ns += busy * 2 * kMs;
+      run.call("cudaDeviceSynchronize", item.end_ns - run.now_ns);
+      run.pop();
+    }
+    run.trace.gpu_readings.push_back({.end_ns = run.now_ns, .pid = run.pid, .processes = 4});
+    const Json finding = finding_in(report_of(run.finish()), "shared-gpu");
+    EXPECT_NEAR(finding.is_null() ? 0 : finding["ns_per_step"].get<double>(), busy * 102 * kMs,
+                busy * 10 * kMs);
+  }
 }
 
 TEST(Gpu, AnIdleNeighbourIsNoFinding) {

@@ -7,6 +7,7 @@
 #include "base/temporary.h"
 #include "contract/job.h"
 #include "support/cli.h"
+#include "support/paths.h"
 #include "watch/folder/gpu_file.h"
 #include "watch/folder/step_file.h"
 #include "watch/folder/watch_folder.h"
@@ -308,6 +309,50 @@ TEST_F(WatchedFolder, NamesTheRankThatDidNotArrive) {
   }
   save(hung(1, true, 8));
   EXPECT_EQ(stepscope_json({"report", folder.path()})["late_ranks"], Json::array());
+}
+
+// Real recordings stand in as its captures.
+class CapturedFolder : public WatchedFolder {
+ protected:
+  void add_capture(const std::string& reason, const std::string& recording) {
+    status.captures.push_back({reason + ".db.xz", reason});
+    std::filesystem::copy(source_path("tests/" + recording + ".db.xz"),
+                          save(status) / status.captures.back().file);
+  }
+
+  ProcessStatus status = rank_of(0);
+};
+
+// Of the job "stalling" in check_watch.py, on an H200. It sleeps longer at line 26 than it stalls
+// at 157, and line 39 is in another function of the same name.
+TEST_F(CapturedFolder, NamesTheLineThatStallsAndNoOther) {
+  add_capture("healthy", "watch/stalling.healthy");
+  add_capture("stalls", "watch/stalling.stalls");
+  const std::string page = run_stepscope({"report", folder.path()}).out;
+  EXPECT_THAT(page, HasSubstr("watched_jobs.py:157"));
+  EXPECT_THAT(page, testing::Not(testing::ContainsRegex("watched_jobs.py:(26|39)")));
+}
+
+TEST_F(CapturedFolder, BlamesNoKernelForALowerClock) {
+  status.step_source = "markers";
+  status.step_marker = "step";
+  add_capture("healthy", "findings/products.alone");
+  add_capture("slow", "findings/products.noise");
+  EXPECT_THAT(stepscope_json({"report", folder.path()})["explained"].at(0)["cause"].dump(),
+              HasSubstr("held down by the power cap"));
+  EXPECT_THAT(run_stepscope({"report", folder.path()}).out,
+              testing::Not(HasSubstr("What changed")));
+}
+
+TEST_F(WatchedFolder, StillSaysThatCuptiWasAttachedOnceItHasDetached) {
+  StepFileWriter steps(save(rank_of(0)) / kStepFileName);
+  for (int64_t step = 1; step <= 30; ++step) {
+    WatchedStep row{.end_unix_ns = step * kSecondNs, .total_ns = kSecondNs};
+    if (step <= 20) row.flags = WatchedStep::kIsAttached;
+    steps.add(row);
+  }
+  steps.flush();
+  EXPECT_THAT(run_stepscope({"report", folder.path()}).out, HasSubstr("attached for 20 steps"));
 }
 
 TEST_F(WatchedFolder, KeepsTextAsTextAndRefusesDamage) {

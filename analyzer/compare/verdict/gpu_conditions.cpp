@@ -61,8 +61,9 @@ std::string contrast_in_gpus(const Runs& runs) {
 }
 
 bool gpus_explain_change(const Comparison& comparison, const Runs& runs) {
-  constexpr double kLeeway = 1.2;
   const Conditions conditions = conditions_of(runs);
+  // The time of other processes is often an estimate from a few steps.
+  const double leeway = conditions.differ_in_sharing ? 2 : 1.2;
   if (comparison[Metric::kKernels].has_moved()) return false;
   bool has_moved = false;
   for (const MetricComparison* row :
@@ -74,7 +75,7 @@ bool gpus_explain_change(const Comparison& comparison, const Runs& runs) {
             ? conditions.shared_ns.candidate - conditions.shared_ns.base
             : conditions.slowdown * comparison[comparison.kernel_metric].value.base.value_or(0);
     const double delta_ns = row->delta().value_or(0);
-    if (delta_ns * explained_ns <= 0 || std::abs(delta_ns) > kLeeway * std::abs(explained_ns))
+    if (delta_ns * explained_ns <= 0 || std::abs(delta_ns) > leeway * std::abs(explained_ns))
       return false;
   }
   return has_moved;

@@ -9,7 +9,7 @@ namespace stepscope {
 namespace {
 
 constexpr double kLeastSharedShare = 0.03;  // Of the step.
-constexpr double kErrorOfEstimate = 0.3;
+constexpr double kErrorOfEstimate = 0.4;
 
 }  // namespace
 

@@ -196,24 +196,28 @@ std::vector<std::vector<std::string>> place_of(const Hang& hang) {
 
 // Those of the late ranks come first, and those that are over last.
 void add_hangs(const WatchReport& report, Document& document) {
+  const auto is_late = [&](const ProcessStatus& status) {
+    return std::ranges::count(report.late_ranks.ranks, status.rank) > 0;
+  };
   std::multimap<std::tuple<bool, bool, int64_t>, std::pair<const ProcessStatus*, const Hang*>>
       hangs;
   for (const ProcessHistory& process : report.processes) {
-    const bool is_late = std::ranges::count(report.late_ranks.ranks, process.status.rank) > 0;
     for (const Hang& hang : process.status.hangs) {
       if (hang.outcome != "suspected")
-        hangs.insert(
-            {{hang.outcome == "resumed", !is_late, -hang.since_unix_ns}, {&process.status, &hang}});
+        hangs.insert({{hang.outcome == "resumed", !is_late(process.status), -hang.since_unix_ns},
+                      {&process.status, &hang}});
     }
   }
   for (size_t shown = 0; shown < kMostHangsShown && !hangs.empty(); ++shown) {
-    const auto [status, hang] = hangs.extract(hangs.begin()).mapped();
-    add_hang(*status, *hang, document);
-    const size_t alike = std::erase_if(hangs, [first = std::pair(status, hang)](const auto& entry) {
+    const auto first = hangs.extract(hangs.begin());
+    const ProcessStatus& status = *first.mapped().first;
+    const Hang& hang = *first.mapped().second;
+    add_hang(status, hang, document);
+    const auto place = place_of(hang);
+    const size_t alike = std::erase_if(hangs, [&](const auto& entry) {
       const auto& [other_status, other] = entry.second;
-      return other_status != first.first && other->steps == first.second->steps &&
-             other->collectives == first.second->collectives &&
-             place_of(*other) == place_of(*first.second);
+      return other_status != &status && is_late(*other_status) == is_late(status) &&
+             other->steps == hang.steps && place_of(*other) == place;
     });
     if (alike > 0) {
       document.sections.back().add(
