@@ -43,6 +43,7 @@ extern "C" {
 
 [[gnu::visibility("default")]] int InitializeInjection() {
   const Cupti cupti;
+  cupti.api.share_buffers_among_threads();
   require_success(cupti.api.register_callbacks(lend_fresh_buffer, discard_buffer) == CUPTI_SUCCESS);
   enable_calls(cupti.runtime_calls, cupti.api.enable_runtime_call);
   enable_calls(cupti.driver_calls, cupti.api.enable_driver_call);

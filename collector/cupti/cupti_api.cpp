@@ -109,6 +109,7 @@ CuptiApi CuptiApi::load() {
     if (!find(function, name)) throw std::runtime_error(api.library.path + " lacks " + name);
   };
   require(api.register_callbacks, "cuptiActivityRegisterCallbacks");
+  require(api.set_attribute, "cuptiActivitySetAttribute");
   require(api.enable, "cuptiActivityEnable");
   require(api.disable, "cuptiActivityDisable");
   require(api.flush_all, "cuptiActivityFlushAll");
@@ -128,6 +129,17 @@ CuptiApi CuptiApi::load() {
   find(api.enable_driver_call, "cuptiActivityEnableDriverApi");
   find(api.enable_device_graphs, "cuptiActivityEnableDeviceGraph");
   return api;
+}
+
+// From CUDA 13.0 each thread has its own by default, and takes room in it without a lock. If the
+// thread is preempted just then, our flush frees the buffer under it, and the program crashes.
+void CuptiApi::share_buffers_among_threads() const {
+  if (library.api_version < 130000) return;
+  constexpr int kPerThreadActivityBuffer = 9;  // Early CUDA 12 has no name for it.
+  uint8_t is_per_thread = 0;
+  size_t bytes = sizeof is_per_thread;
+  set_attribute(static_cast<CUpti_ActivityAttribute>(kPerThreadActivityBuffer), &bytes,
+                &is_per_thread);
 }
 
 std::string CuptiApi::describe(CUptiResult result) const {

@@ -18,9 +18,12 @@ struct CuptiApi {
   static CuptiApi load();
 
   std::string describe(CUptiResult result) const;
+  // Before the buffers' callbacks are registered, and again after CUPTI was finalized.
+  void share_buffers_among_threads() const;
 
   CuptiLibrary library;
   decltype(&cuptiActivityRegisterCallbacks) register_callbacks;
+  decltype(&cuptiActivitySetAttribute) set_attribute;
   decltype(&cuptiActivityEnable) enable;
   decltype(&cuptiActivityDisable) disable;
   decltype(&cuptiActivityFlushAll) flush_all;

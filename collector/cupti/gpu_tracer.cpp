@@ -53,6 +53,7 @@ void GpuTracer::require(CUptiResult result, const char* what) const {
 void GpuTracer::claim() {
   quiet_from_ns_ = kNever;
   cupti_.api.set_thread_id_type(CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM);
+  cupti_.api.share_buffers_among_threads();
   require(cupti_.api.register_callbacks(lend_buffer, receive_buffer), "take our buffers");
 }
 

@@ -26,6 +26,13 @@ TEST_F(CuptiFaultsTest, ReadsTheLayoutsOfCuda12And13) {
   }
 }
 
+TEST_F(CuptiFaultsTest, AFlushWhileAThreadIsInACallDoesNotCrashTheProgram) {
+  record("start launch:3 hold-us:400000 sync launch:3");
+  EXPECT_EQ(result.status, 0);
+  load();
+  EXPECT_EQ(kernel_count(), 7);
+}
+
 TEST_F(CuptiFaultsTest, KernelsWithAFrozenIdAreCountedButNotJoinedToALaunch) {
   environment.emplace_back("FAKE_CUPTI_FROZEN_ID=850");
   record("start launch:200 sync");

@@ -44,6 +44,7 @@ struct State {
   uint32_t frozen_id = setting("FAKE_CUPTI_FROZEN_ID", 0);
   std::atomic<size_t> dropped = setting("FAKE_CUPTI_DROPS", 0);
   const uint32_t version = setting("FAKE_CUPTI_VERSION", 130001);
+  bool has_buffers_per_thread = version >= 130000;
   const pid_t pid = getpid();
 };
 

@@ -188,8 +188,19 @@ CUptiResult cuptiActivityEnableDriverApi(CUpti_CallbackId id, uint8_t on) {
   return change_state([&](State& state) { fake::switch_member(state.traced_calls, id, on); });
 }
 
+CUptiResult cuptiActivitySetAttribute(CUpti_ActivityAttribute attribute, size_t*, void* value) {
+  return change_state([&](State& state) {
+    if (static_cast<int>(attribute) != 9) return;  // CUPTI_ACTIVITY_ATTR_PER_THREAD_ACTIVITY_BUFFER
+    state.has_buffers_per_thread = *static_cast<uint8_t*>(value) != 0;
+  });
+}
+
+// The real one can free a thread's own buffer while that thread is about to write to it.
 CUptiResult cuptiActivityFlushAll(uint32_t flags) {
   const bool forced = (flags & CUPTI_ACTIVITY_FLAG_FLUSH_FORCED) != 0;
+  change_state([&](State& state) {
+    if (!forced && state.has_buffers_per_thread && state.calls_in_progress > 0) std::raise(SIGSEGV);
+  });
   deliver(forced ? fake::Delivery::kForced : fake::Delivery::kComplete);
   return CUPTI_SUCCESS;
 }
@@ -211,6 +222,7 @@ CUptiResult cuptiFinalize() {
     state.traced_calls.clear();
     state.callback_calls.clear();
     state.system_thread_ids = false;
+    state.has_buffers_per_thread = state.version >= 130000;
   });
   fake::listen(nullptr);
   return result;
