@@ -2,12 +2,16 @@
 // One thread makes a graph, replays it for a while and destroys it, again and again. With the
 // argument "kept" it keeps its first graph, and with "waiter" another thread launches kernels that
 // wait for it. With "churn", it makes a graph in every other round while a kernel waits for it. It
-// prints its rounds, and fails if a sum was wrong.
+// prints its rounds, and fails if a sum was wrong. A second argument "preempted" stops its threads
+// at random instructions, far more often than a busy host would.
 
 #include <cuda_runtime.h>
 #include <nvtx3/nvToolsExt.h>
+#include <sys/time.h>
 
 #include <atomic>
+#include <cerrno>
+#include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <functional>
@@ -110,6 +114,21 @@ void wait_for_host(const Lane& lane) {
   });
 }
 
+// The signal goes to the thread that is running.
+void preempt_at_random() {
+  std::signal(SIGPROF, [](int) {
+    constexpr long kLongestPauseNs = 20'000'000;
+    const int interrupted_errno = errno;
+    timespec now{};
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    const timespec pause{0, now.tv_nsec * 7919 % kLongestPauseNs};
+    nanosleep(&pause, nullptr);
+    errno = interrupted_errno;
+  });
+  const itimerval period{{0, 3000}, {0, 3000}};
+  setitimer(ITIMER_PROF, &period, nullptr);
+}
+
 }  // namespace
 
 int main(int count, char** words) {
@@ -121,6 +140,7 @@ int main(int count, char** words) {
   lanes[0].wait_for(0);
   check(cudaDeviceSynchronize());
 
+  if (count > 2 && std::string_view(words[2]) == "preempted") preempt_at_random();
   std::vector<std::thread> threads;
   threads.emplace_back([&] {
     lanes[0].run([&](unsigned) {

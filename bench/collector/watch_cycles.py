@@ -1,8 +1,8 @@
 """Attaches and detaches CUPTI again and again under `stepscope watch`, on a GPU.
 
 Each cycle is a capture on request, of attach_cycles, which checks its own results. Two processes in
-three have kernels that wait for their host thread, one of them while it makes graphs. One more
-keeps its graph, and so stays attached. It fails on a hang, a crash, a wrong sum, or a capture whose
+three have kernels that wait for their host thread, one of them while it makes graphs. Further ones
+keep their graph, and so stay attached. It fails on a hang, a crash, a wrong sum, or a capture whose
 kernels are not joined to launches of their own.
 """
 
@@ -65,7 +65,7 @@ def run_cycles(build: Path, kind: str, cycles: int, seconds: float) -> Counter[s
     with tempfile.TemporaryDirectory() as parent:
         folder = Path(parent, "job")
         flags = ["--only-on-request", "--capture-steps", "10", "--max-disk", "10"]
-        program = [str(build / "bench/bin/attach_cycles"), kind]
+        program = [str(build / "bench/bin/attach_cycles"), *kind.split()]
         job = subprocess.Popen(
             [stepscope, "watch", "-o", folder, *flags, "--", *program],
             stdin=subprocess.PIPE,
@@ -80,7 +80,7 @@ def run_cycles(build: Path, kind: str, cycles: int, seconds: float) -> Counter[s
                 counts["detached"] + counts["stayed attached"] < cycles
                 and time.monotonic() < deadline
             ):
-                count_cycle(stepscope, folder, job.pid, kind != "kept", counts)
+                count_cycle(stepscope, folder, job.pid, "kept" not in kind, counts)
             counts["rounds checked"] = int(job.communicate(timeout=10)[0].split()[1])
         except (RuntimeError, IndexError, subprocess.TimeoutExpired) as failure:
             counts[f"{kind}: {failure!r}, status {job.poll()}"] += 1
@@ -97,11 +97,15 @@ def main() -> None:
     parser.add_argument("--cycles", type=int, default=1000, help="in all")
     parser.add_argument("--processes", type=int, default=3)
     parser.add_argument("--seconds", type=float, default=900, help="stop early after this long")
+    parser.add_argument("--kept", type=int, default=1, help="processes that keep their graph")
+    parser.add_argument("--preempt", action="store_true", help="stop threads at random moments")
     arguments = parser.parse_args()
     each = -(-arguments.cycles // arguments.processes)
-    kinds = [*islice(cycle(["churn", "waiter", "plain"]), arguments.processes), "kept"]
+    kinds = [*islice(cycle(["churn", "waiter", "plain"]), arguments.processes)]
+    kinds += ["kept"] * arguments.kept
 
     def run(kind: str) -> Counter[str]:
+        kind += " preempted" if arguments.preempt else ""
         return run_cycles(arguments.build.resolve(), kind, each, arguments.seconds)
 
     with ThreadPoolExecutor(len(kinds)) as pool:
