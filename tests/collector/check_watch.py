@@ -129,6 +129,7 @@ def names_slowdown(job: Job, culprit: str) -> str:
     summary = f"caught after {caught - planted} steps; {report['changes']}: {cause}"
     assert 0 < caught - planted <= 100, summary
     assert culprit in cause, summary
+    assert job.report(report["explained"][0]["file"])["overview"]["steps"] >= 20, summary
     return summary
 
 

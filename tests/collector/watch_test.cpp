@@ -140,6 +140,14 @@ TEST_F(Watch, ACaptureThatASlowdownOvertakesIsNotTheHealthyOne) {
   EXPECT_EQ(process()["captures"].at(0)["reason"], "slow");
 }
 
+TEST_F(Watch, ACaptureWaitsForAGpuThatIsFarBehindItsHost) {
+  script(R"(start --only-on-request --capture-steps 8 -- start \
+              until:stop repeat:30 push:step hold-us:30000 pop end sync end
+            await markers; $STEPSCOPE watch --capture job; finish)");
+  const Json steps = stepscope_json({"report", process()["captures"].at(0)["file"]})["steps"];
+  EXPECT_GE(std::ranges::count(texts_of(steps["items"], "phase"), "steady"), 8);
+}
+
 TEST_F(Watch, ReadsTheGpuBetweenCaptures) {
   environment.push_back(fmt::format("LD_LIBRARY_PATH={}:{}", built_path("tests/fake_cuda").string(),
                                     built_path("tests/fake_nvml").string()));

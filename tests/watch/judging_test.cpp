@@ -105,7 +105,7 @@ TEST(Capturer, StillCapturesStallsAfterASlowSpellThatPassed) {
   capturer.note_alarm({Alarm::Kind::kStalls, kUsualNs, 4 * kUsualNs, 5, 5});
   capturer.note_alarm({Alarm::Kind::kSlow, kUsualNs, 1.1 * kUsualNs});
   ProcessStatus status;
-  capturer.tend(status, StepJudge(), 0, 1);
+  capturer.tend(status, StepJudge(), {}, 1);
   EXPECT_EQ(control->capture_wanted, 1);
 }
 

@@ -98,12 +98,13 @@ void Capturer::begin(const char* reason, int64_t steps, const ProcessStatus& sta
   ++control_.capture_wanted;
 }
 
-// The first step is cut, and the second pays for CUPTI's start.
-bool Capturer::has_enough(const Running& capture, int64_t steps_on_host, int64_t now_ns) {
+// The first step is cut, and the second pays for CUPTI's start. The host may be far ahead, and what
+// the GPU runs after the capture's end is not in it.
+bool Capturer::has_enough(const Running& capture, StepCounts counts, int64_t now_ns) {
   if (!capture.traced_since) return now_ns - capture.asked_at_ns > kLongestAttachingNs;
-  const int64_t steps = steps_on_host - capture.traced_since->first - 2;
+  const int64_t steps = counts.on_host - counts.unfinished - capture.traced_since->first - 2;
   const int64_t traced_ns = now_ns - capture.traced_since->second;
-  if (steps_on_host == 0) return traced_ns > kCaptureWithoutStepsNs;
+  if (counts.on_host == 0) return traced_ns > kCaptureWithoutStepsNs;
   const bool may_end_early = steps >= kStepsForComparing && capture.note.reason != "stalls";
   return steps >= capture.steps ||
          traced_ns > (may_end_early ? kUsualCaptureLimitNs : kLongestCaptureNs);
@@ -114,15 +115,15 @@ std::filesystem::path Capturer::segment_path(uint32_t segment) const {
                                                  control_.pid, segment, job::kSpoolSuffix);
 }
 
-bool Capturer::tend(ProcessStatus& status, const StepJudge& judge, int64_t steps_on_host,
+bool Capturer::tend(ProcessStatus& status, const StepJudge& judge, StepCounts counts,
                     int64_t now_ns) {
   const bool has_ended = status.state != "running";
   if (!running_) {
-    if (!has_ended) begin_if_due(status, judge, steps_on_host, now_ns);
+    if (!has_ended) begin_if_due(status, judge, counts.on_host, now_ns);
     return false;
   }
   Running& capture = *running_;
-  capture.is_stopped = capture.is_stopped || has_enough(capture, steps_on_host, now_ns);
+  capture.is_stopped = capture.is_stopped || has_enough(capture, counts, now_ns);
   control_.capture_until_ns = capture.is_stopped ? 0 : now_ns + kCaptureLeaseNs;
 
   std::string failure;

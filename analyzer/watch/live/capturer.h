@@ -5,6 +5,7 @@
 
 #include "watch/folder/process_status.h"
 #include "watch/live/ring_reader.h"
+#include "watch/live/step_finder.h"
 #include "watch/live/step_judge.h"
 #include "watch/live/watch_options.h"
 
@@ -31,7 +32,7 @@ class Capturer {
   void note_request(std::string id) { request_ = std::move(id); }
 
   // Returns whether the status has changed. Once the process has ended, it finishes what is there.
-  bool tend(ProcessStatus& status, const StepJudge& judge, int64_t steps_on_host, int64_t now_ns);
+  bool tend(ProcessStatus& status, const StepJudge& judge, StepCounts counts, int64_t now_ns);
 
   int64_t captures_taken() const { return taken_; }
 
@@ -50,7 +51,7 @@ class Capturer {
                     int64_t now_ns);
   CaptureNote note_for(const char* reason, int64_t step) const;
   void begin(const char* reason, int64_t steps, const ProcessStatus& status, int64_t now_ns);
-  static bool has_enough(const Running& capture, int64_t steps_on_host, int64_t now_ns);
+  static bool has_enough(const Running& capture, StepCounts counts, int64_t now_ns);
   std::filesystem::path segment_path(uint32_t segment) const;
   void conclude(Running capture, ProcessStatus& status, std::string failure);
   void keep_within_disk_limit(ProcessStatus& status) const;

@@ -9,6 +9,11 @@
 
 namespace stepscope {
 
+struct StepCounts {
+  int64_t on_host = 0;
+  int64_t unfinished = 0;  // Of those, by the GPU.
+};
+
 // Turns a process's events into steps as they come. A step ends on the host with its marker, or at
 // the next step's anchor, and is complete once the GPU has reached the marks recorded there.
 class StepFinder {
@@ -28,7 +33,7 @@ class StepFinder {
   // Whether the loop has run long enough to be worth a capture, unlike those of start-up.
   bool is_settled() const;
   const std::optional<Anchor>& anchor() const { return anchor_; }
-  int64_t steps_on_host() const { return steps_on_host_; }
+  StepCounts counts() const { return {steps_on_host_, std::ssize(boundaries_) - 1}; }
 
  private:
   struct Boundary {

@@ -79,7 +79,7 @@ void WatchedProcess::poll(const std::string& request, bool is_over) {
   if (saved_at_ns_ == 0) save();
   capturer_.note_request(request);
   capturer_.note_loop_is_settled(finder_.is_settled());
-  has_news_ |= capturer_.tend(status_, judge_, finder_.steps_on_host(), now_ns);
+  has_news_ |= capturer_.tend(status_, judge_, finder_.counts(), now_ns);
   // A process that is on its way out answers no inquiry.
   if (is_over || ring_.control().has_ended == 0) {
     const HangWatch::News news = hangs_.tend(status_, usual_step_ns(), now_ns);
@@ -108,7 +108,7 @@ void WatchedProcess::read_events(int64_t now_ns) {
     if (ring::is_work(event.kind) && event.subject != 0) ++status_.launches;
     if (event.kind != ring::Kind::kCaptureState) continue;
     const auto state = static_cast<ring::CaptureState>(event.subject);
-    capturer_.note_state(state, finder_.steps_on_host(), now_ns);
+    capturer_.note_state(state, finder_.counts().on_host, now_ns);
     has_news_ = true;
     if (state == ring::CaptureState::kDetached) status_.why_attached.clear();
     if (state == ring::CaptureState::kStaysAttached && status_.why_attached.empty()) {
