@@ -187,7 +187,7 @@ void note_sharing(int64_t shared_ns, MeanStep& overview) {
   constexpr double kLimitingShareOfOthers = 0.2;
   overview.shared_ns = shared_ns;
   const double share = static_cast<double>(shared_ns) / std::max(observed_ns(overview.gpu), 1.0);
-  if (share < kLimitingShareOfOthers) return;
+  if (share < kLimitingShareOfOthers || shared_ns < overview.gpu.starved_ns()) return;
   overview.bound = Bound::kShared;
   overview.verdict = fmt::format("Shared GPU: other processes have it for {} of the {} {}.",
                                  format_percent(share), format_duration(observed_ns(overview.gpu)),

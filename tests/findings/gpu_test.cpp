@@ -107,6 +107,18 @@ TEST(Gpu, AnotherProcessIsFoundBySwitchesOrByDelays) {
   EXPECT_EQ(report_of(shared_run(false, 1))["findings"], Json::array());
 }
 
+TEST(Gpu, ASharedBaseDoesNotLetSlowerKernelsPass) {
+  const TemporaryFolder folder;
+  Trace slower = shared_run(true, kUnknown);
+  write_recording(slower, folder / "base.db");
+  slower.preemptions.clear();
+  write_recording(slower, folder / "new.db");
+  EXPECT_THAT(
+      stepscope_json({"compare", folder / "base.db", folder / "new.db", "--gate"}, 3)["reason"]
+          .dump(),
+      HasSubstr("could hide a rise"));
+}
+
 // From scripts/record-sharing, on an H200 with CUPTI 13.5.
 TEST(Gpu, ARealSecondProcessExplainsTheSlowerStep) {
   const std::string alone = source_path("tests/findings/sharing.alone.db.xz");

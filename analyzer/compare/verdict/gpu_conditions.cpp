@@ -12,6 +12,8 @@ namespace {
 
 constexpr double kLeastClockChange = 0.02;
 constexpr double kLeastSharingChange = 0.02;  // Of the step.
+constexpr double kLeewayOfClock = 1.2;
+constexpr double kLeewayOfSharing = 2;  // Its time is often an estimate from a few steps.
 
 struct Conditions {
   Sides<double> clock_mhz;
@@ -60,10 +62,16 @@ std::string contrast_in_gpus(const Runs& runs) {
                      limits.empty() ? "" : ", held down by ", fmt::join(limits, " and "));
 }
 
+bool sharing_hides_rise(const Comparison& comparison, const Runs& runs) {
+  const Conditions conditions = conditions_of(runs);
+  const double freed_ns = conditions.shared_ns.base - conditions.shared_ns.candidate;
+  return conditions.differ_in_sharing && freed_ns > 0 &&
+         -comparison.step_time().delta().value_or(0) < freed_ns / kLeewayOfSharing;
+}
+
 bool gpus_explain_change(const Comparison& comparison, const Runs& runs) {
   const Conditions conditions = conditions_of(runs);
-  // The time of other processes is often an estimate from a few steps.
-  const double leeway = conditions.differ_in_sharing ? 2 : 1.2;
+  const double leeway = conditions.differ_in_sharing ? kLeewayOfSharing : kLeewayOfClock;
   if (comparison[Metric::kKernels].has_moved()) return false;
   bool has_moved = false;
   for (const MetricComparison* row :

@@ -239,6 +239,10 @@ Ruling ruling_on(const Comparison& comparison, const Runs& runs, const CompareOp
   }
   if (std::optional<Ruling> ruling = too_few_steps(comparison, runs)) return *ruling;
   Ruling ruling = by_time(comparison, runs.base.front().has_gpu_work());
+  if (ruling.verdict != Verdict::kRegressed && sharing_hides_rise(comparison, runs)) {
+    return {.reason = fmt::format("{} {} That could hide a rise, so record both sides alike.",
+                                  ruling.reason, contrast_in_gpus(runs))};
+  }
   if (gpus_explain_change(comparison, runs)) {
     const std::string contrast = contrast_in_gpus(runs);
     return {.reason = fmt::format("{} {} That could explain it, so record both sides alike.",
