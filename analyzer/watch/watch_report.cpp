@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <map>
 
 #include "base/error.h"
 #include "base/units.h"
@@ -16,73 +15,6 @@ namespace {
 constexpr size_t kMostCapturesExplained = 4;  // Of the main process.
 constexpr size_t kMostOtherProcessesExplained = 2;
 constexpr int64_t kLongestWatcherSilenceNs = 60'000'000'000;
-constexpr double kGrowthOfNewFinding = 0.25;    // Of the change in step time.
-constexpr double kLeastGrowthOfFinding = 0.02;  // Of the step.
-
-StepOptions step_options_for(const ProcessStatus& status) {
-  if (status.step_source != "markers") return {.ignore_markers = true};
-  return {.marker_pattern = fmt::format(R"(^\Q{}\E[0-9 #_:-]*( \[.*)?$)", status.step_marker)};
-}
-
-// A finding points at its costliest line, which misleads if it is another that has grown.
-std::vector<Finding> grown_findings(const Report& healthy, const Report& slow,
-                                    const std::optional<CodeLine>& grown_line) {
-  const double least_ns =
-      std::max(kLeastGrowthOfFinding * healthy.overview.cycle_ns(),
-               kGrowthOfNewFinding * (slow.overview.cycle_ns() - healthy.overview.cycle_ns()));
-  std::vector<Finding> grown;
-  for (const Finding& finding : slow.findings) {
-    const auto before = std::ranges::find(healthy.findings, finding.id, &Finding::id);
-    const int64_t before_ns = before != healthy.findings.end() ? before->ns_per_step : 0;
-    if (static_cast<double>(finding.ns_per_step - before_ns) <= least_ns) continue;
-    grown.push_back(finding);
-    if (grown_line && before_ns > 0 && before->origin == finding.origin &&
-        finding.origin != grown_line) {
-      grown.back().origin.reset();
-      grown.back().inner_line.reset();
-    }
-  }
-  return grown;
-}
-
-// Of the GPU for a line on the host. Both are of one process, so no line has moved.
-std::optional<std::pair<CodeLine, Sides<double>>> most_grown_wait(const Sides<CodeTotals>& code) {
-  std::map<CodeLine, Sides<double>> waits_ns;
-  for (const Which side : kBothSides) {
-    for (const HostLine& row : code[side].host_lines) waits_ns[row.line][side] += row.step_ns;
-  }
-  if (waits_ns.empty()) return {};
-  return *std::ranges::max_element(
-      waits_ns, {}, [](const auto& wait) { return wait.second.candidate - wait.second.base; });
-}
-
-void find_cause(const Report& healthy, const Report& slow, ExplainedCapture& one) {
-  const Comparison& comparison = one.compared.comparisons.front();
-  const double least_ns = kGrowthOfNewFinding * comparison.step_time().delta().value_or(0);
-  std::optional<CodeLine> grown_line;
-  std::string culprit;
-  if (!comparison.gpu_cause.empty()) {
-    culprit = comparison.gpu_cause + " That could explain it.";
-  } else if (!comparison.kernels.empty() && least_ns > 0 &&
-             comparison.kernels.front().delta_ns() > least_ns) {
-    const KernelPair& kernel = comparison.kernels.front();
-    culprit = fmt::format("{} went from {} to {} a step{}.", kernel.name,
-                          format_duration(kernel.ns().base), format_duration(kernel.ns().candidate),
-                          kernel.cause.empty() ? "" : " (" + kernel.cause + ")");
-  } else if (const auto grown = most_grown_wait({healthy.code, slow.code});
-             grown && least_ns > 0 && grown->second.candidate - grown->second.base > least_ns) {
-    const auto& [line, ns] = *grown;
-    grown_line = line;
-    culprit = fmt::format("Its wait for {}:{} went from {} to {} a step.", line.file, line.line,
-                          format_duration(ns.base), format_duration(ns.candidate));
-  }
-  one.new_findings = grown_findings(healthy, slow, grown_line);
-  one.summary = comparison.explanation.empty() ? comparison.reason : comparison.explanation;
-  if (!culprit.empty()) one.summary += " " + culprit;
-  one.cause = one.summary;
-  if (culprit.empty() && !one.new_findings.empty())
-    one.cause += " " + one.new_findings.front().message;
-}
 
 // Newest first, and at most `most`. A capture may be removed while we read, which costs only
 // itself.
@@ -90,20 +22,13 @@ std::vector<ExplainedCapture> explain_captures(WatchReport& whole, size_t proces
                                                const Progress& progress) {
   const ProcessHistory& history = whole.processes[process];
   const std::vector<CaptureNote>& captures = history.status.captures;
-  const ReportOptions options{{step_options_for(history.status)}};
   std::vector<ExplainedCapture> explained;
   for (size_t capture = captures.size(); capture-- > 0 && explained.size() < most;) {
     const std::vector<std::filesystem::path> files = history.files_to_compare(capture);
     if (files.size() < 2) continue;
     ExplainedCapture one{process, captures[capture], files[1], files[0]};
     try {
-      const Report base = report(one.healthy_file, options, progress);
-      const Report slow = report(one.file, options, progress);
-      std::vector<ComparedSide> sides{{files[0].filename()}, {files[1].filename()}};
-      sides[0].add(base, sides[0].name);
-      sides[1].add(slow, sides[1].name);
-      one.compared = compare(sides);
-      find_cause(base, slow, one);
+      explain_capture(history.status, progress, one);
       explained.push_back(std::move(one));
     } catch (const Error& failure) {
       whole.quality.add(
@@ -203,8 +128,8 @@ std::string WatchReport::cause_of_change(size_t change) const {
   const std::vector<StepTimeChange>& changes = process.steps.changes;
   const int64_t end = change + 1 < changes.size() ? changes[change + 1].step : INT64_MAX;
   const auto found = std::ranges::find_if(explained, [&](const ExplainedCapture& one) {
-    return one.process == main_process && one.capture.step >= changes[change].step &&
-           one.capture.step < end;
+    return one.process == main_process && !one.is_against_itself &&
+           one.capture.step >= changes[change].step && one.capture.step < end;
   });
   std::string cause;
   // One GPU holds up all the ranks.

@@ -7,6 +7,7 @@
 #include "api/api.h"
 #include "base/json.h"
 #include "watch/folder/watch_folder.h"
+#include "watch/report/explained_capture.h"
 #include "watch/report/gpu_history.h"
 #include "watch/report/late_ranks.h"
 #include "watch/report/step_history.h"
@@ -19,18 +20,6 @@ struct ProcessHistory : ProcessFolder {
 
   // The healthy capture before this one, if it is of trouble and there is any, and then itself.
   std::vector<std::filesystem::path> files_to_compare(size_t capture) const;
-};
-
-// A capture of trouble, set against the healthy one before it.
-struct ExplainedCapture {
-  size_t process = 0;
-  CaptureNote capture;
-  std::filesystem::path file;
-  std::filesystem::path healthy_file;
-  std::string summary;  // A sentence or two.
-  std::string cause;    // The same, and the first new finding if that names no culprit.
-  ComparedRuns compared;
-  std::vector<Finding> new_findings;
 };
 
 struct WatchReport {

@@ -311,6 +311,38 @@ TEST_F(WatchedFolder, NamesTheRankThatDidNotArrive) {
   EXPECT_EQ(stepscope_json({"report", folder.path()})["late_ranks"], Json::array());
 }
 
+TEST_F(WatchedFolder, ARankThatOutlivesThoseWhoWaitedDidNotEndFirst) {
+  const Hang waiting{.since_unix_ns = 100 * kSecondNs,
+                     .until_unix_ns = 200 * kSecondNs,
+                     .outcome = "died",
+                     .streams = {{"s", "k", 1, 1, {"k"}, true}}};
+  for (const int64_t rank : {0, 2}) save(rank_of(rank, {waiting}));
+  ProcessStatus late = rank_of(1);
+  late.state = "exited";
+  const auto reason_if_ended_at = [&](int64_t second) {
+    late.updated_unix_ns = second * kSecondNs;
+    save(late);
+    return stepscope_json({"report", folder.path()})["late_reason"].dump();
+  };
+  EXPECT_THAT(reason_if_ended_at(101), HasSubstr("ended"));
+  EXPECT_THAT(reason_if_ended_at(200), HasSubstr("still at other work"));
+  late.hangs = {
+      {.since_unix_ns = 100 * kSecondNs, .until_unix_ns = 250 * kSecondNs, .outcome = "resumed"}};
+  EXPECT_THAT(reason_if_ended_at(300), HasSubstr("on the host"));
+}
+
+TEST_F(WatchedFolder, AChangeToStepsThatAlternateIsOfTheirMean) {
+  StepFileWriter steps(save(rank_of(0)) / kStepFileName);
+  for (int64_t step = 0, end_ns = 0; step < 281; ++step) {
+    const int64_t step_ns = step >= 120 && step % 2 == 0 ? 60'000'000 : 25'000'000;
+    steps.add({.end_unix_ns = end_ns += step_ns, .total_ns = step_ns});
+  }
+  steps.flush();
+  const Json changes = stepscope_json({"report", folder.path()})["changes"];
+  ASSERT_EQ(changes.size(), 1);
+  EXPECT_NEAR(changes[0]["after_ns"], 42'500'000, 500'000);
+}
+
 // Real recordings stand in as its captures.
 class CapturedFolder : public WatchedFolder {
  protected:
@@ -331,6 +363,13 @@ TEST_F(CapturedFolder, NamesTheLineThatStallsAndNoOther) {
   const std::string page = run_stepscope({"report", folder.path()}).out;
   EXPECT_THAT(page, HasSubstr("watched_jobs.py:157"));
   EXPECT_THAT(page, testing::Not(testing::ContainsRegex("watched_jobs.py:(26|39)")));
+}
+
+TEST_F(CapturedFolder, ExplainsStallsWhateverTheHealthyStepsTook) {
+  add_capture("healthy", "findings/products.alone");
+  add_capture("stalls", "watch/stalling.stalls");
+  EXPECT_THAT(stepscope_json({"report", folder.path()})["explained"].at(0)["cause"].dump(),
+              testing::ContainsRegex("stalls takes 329 ms.*watched_jobs.py:157 went from 0 ns"));
 }
 
 TEST_F(CapturedFolder, BlamesNoKernelForALowerClock) {

@@ -122,8 +122,9 @@ void add_explanation(const WatchReport& report, const ExplainedCapture& explaine
                                                 : "The requested capture";
   Section& section = document.add_topic(
       fmt::format("{} at step {}", what, format_count(static_cast<double>(explained.capture.step))),
-      fmt::format("{}, against its healthy steps; both were traced",
-                  process_label(report.processes[explained.process].status)));
+      fmt::format("{}, against {}; both were traced",
+                  process_label(report.processes[explained.process].status),
+                  explained.is_against_itself ? "the steps around them" : "its healthy steps"));
   const Comparison& comparison = explained.compared.comparisons.front();
   section.add({explained.summary});
   for (const Finding& finding : explained.new_findings) {
@@ -131,10 +132,12 @@ void add_explanation(const WatchReport& report, const ExplainedCapture& explaine
     if (finding.origin) section.add({.text = line_text(*finding.origin), .label = "At:"});
     section.add({.text = finding.remedy, .label = "Fix:"});
   }
-  section.add(
-      {.text = fmt::format("stepscope compare {} {}", shell_word(explained.healthy_file.native()),
-                           shell_word(explained.file.native())),
-       .style = Paragraph::Style::kCommand});
+  section.add({.text = fmt::format("stepscope {} {}",
+                                   explained.is_against_itself
+                                       ? "report"
+                                       : "compare " + shell_word(explained.healthy_file.native()),
+                                   shell_word(explained.file.native())),
+               .style = Paragraph::Style::kCommand});
   if (&explained == report.explained.data() && comparison.gpu_cause.empty())
     add_changes(comparison, kKernelChangesShown, document);
 }

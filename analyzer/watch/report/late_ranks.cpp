@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <functional>
 #include <map>
+#include <numeric>
 
 namespace stepscope {
 namespace {
@@ -65,6 +66,27 @@ LateRanks late_among_quiet(const StatusByRank& ranks) {
   return found != signs.end() ? *found : LateRanks();
 }
 
+// A late rank may have gone on, or ended, only when the others had given up waiting for it.
+std::vector<ProcessStatus> as_during_last_hang(std::span<const ProcessStatus> latest) {
+  std::vector<ProcessStatus> processes(latest.begin(), latest.end());
+  const Hang* wait = nullptr;
+  for (const ProcessStatus& status : latest) {
+    const Hang* hang = lasting_hang_of(status);
+    if (hang != nullptr && (wait == nullptr || hang->until_unix_ns > wait->until_unix_ns))
+      wait = hang;
+  }
+  if (wait == nullptr) return processes;
+  for (ProcessStatus& status : processes) {
+    if (status.updated_unix_ns > std::midpoint(wait->since_unix_ns, wait->until_unix_ns))
+      status.state = "running";
+    if (status.hangs.empty()) continue;
+    Hang& own = status.hangs.back();
+    if (own.since_unix_ns < wait->until_unix_ns && own.until_unix_ns > wait->until_unix_ns)
+      own.outcome = "open";
+  }
+  return processes;
+}
+
 }  // namespace
 
 const Hang* lasting_hang_of(const ProcessStatus& status) {
@@ -72,7 +94,8 @@ const Hang* lasting_hang_of(const ProcessStatus& status) {
   return hang != nullptr && hang->outcome != "suspected" ? hang : nullptr;
 }
 
-LateRanks find_late_ranks(std::span<const ProcessStatus> processes) {
+LateRanks find_late_ranks(std::span<const ProcessStatus> latest) {
+  const std::vector<ProcessStatus> processes = as_during_last_hang(latest);
   StatusByRank ranks;
   int64_t world_size = 0;
   for (const ProcessStatus& status : processes) {

@@ -82,7 +82,8 @@ std::vector<std::pair<size_t, Level>> levels_among(std::span<const double> cycle
   return levels;
 }
 
-void add_stalls_of_level(StepRows level, int64_t step, std::vector<WatchedStall>& stalls) {
+// Returns the mean time of its other steps.
+double add_stalls_of_level(StepRows level, int64_t step, std::vector<WatchedStall>& stalls) {
   std::vector<double> cycles_ns;
   std::vector<double> launches;
   for (const WatchedStep& row : level) {
@@ -90,18 +91,24 @@ void add_stalls_of_level(StepRows level, int64_t step, std::vector<WatchedStall>
     cycles_ns.push_back(row.cycle_ns());
     launches.push_back(row.launches_a_step());
   }
-  if (cycles_ns.empty()) return;
+  if (cycles_ns.empty()) return 0;
   const UsualRange range(std::move(cycles_ns));
   const StallRule rule{range.middle, range.sigma, median(std::move(launches))};
+  double usual_ns = 0;
+  double usual_steps = 0;
   for (bool is_stalling = false; const WatchedStep& row : level) {
     const bool was_stalling = std::exchange(is_stalling, row.is_steady() && rule.is_stall(row));
     if (is_stalling) {
       if (!was_stalling) stalls.push_back({step, row.end_unix_ns - row.total_ns});
       stalls.back().end_unix_ns = row.end_unix_ns;
       stalls.back().lost_ns += rule.lost_ns(row);
+    } else if (row.is_steady() && !rule.is_long(row)) {
+      usual_ns += static_cast<double>(row.total_ns);
+      usual_steps += row.steps;
     }
     step += row.steps;
   }
+  return usual_ns / usual_steps;
 }
 
 }  // namespace
@@ -138,20 +145,27 @@ StepHistory step_history_of(StepRows rows) {
   const WatchedStep* level_start = loop.data();
   std::vector<WatchedStall>& stalls = history.longest_stalls;
   const auto end_level = [&](const WatchedStep* end) {
-    add_stalls_of_level({std::exchange(level_start, end), end},
-                        history.changes.empty() ? first_step : history.changes.back().step, stalls);
+    const double level_ns = add_stalls_of_level(
+        {std::exchange(level_start, end), end},
+        history.changes.empty() ? first_step : history.changes.back().step, stalls);
+    if (!history.changes.empty()) history.changes.back().after_ns = level_ns;
+    return level_ns;
   };
   step = first_step;
   for (const WatchedStep& row : loop) {
     if (row.is_steady() && next < levels.size() && steady_rows++ >= levels[next].first) {
-      end_level(&row);
-      history.changes.push_back({step, row.end_unix_ns - row.total_ns,
-                                 levels[next - 1].second.value, levels[next].second.value});
+      const double before_ns = end_level(&row);
+      history.changes.push_back({step, row.end_unix_ns - row.total_ns, before_ns});
       ++next;
     }
     step += row.steps;
   }
   end_level(loop.data() + loop.size());
+  // Where steps take one of two times, a median can jump though the mean hardly moves.
+  std::erase_if(history.changes, [](const StepTimeChange& change) {
+    return std::abs(change.after_ns - change.before_ns) <
+           kSmallestShownChange / 2 * change.before_ns;
+  });
   history.stalls = std::ssize(stalls);
   std::ranges::stable_sort(stalls, std::greater(), &WatchedStall::lost_ns);
   stalls.resize(std::min(stalls.size(), kMostStallsKept));

@@ -22,7 +22,7 @@ struct StepStretchTimes {
 struct StepTimeChange {
   int64_t step = 0;  // The first at the new level.
   int64_t unix_ns = 0;
-  double before_ns = 0;  // Medians.
+  double before_ns = 0;  // Means, without stalls and evaluations.
   double after_ns = 0;
 };
 
