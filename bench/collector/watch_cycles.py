@@ -82,7 +82,7 @@ def run_cycles(build: Path, kind: str, cycles: int, seconds: float) -> Counter[s
             ):
                 count_cycle(stepscope, folder, job.pid, "kept" not in kind, counts)
             counts["rounds checked"] = int(job.communicate(timeout=10)[0].split()[1])
-        except (RuntimeError, IndexError, subprocess.TimeoutExpired) as failure:
+        except (RuntimeError, IndexError, OSError, subprocess.TimeoutExpired) as failure:
             counts[f"{kind}: {failure!r}, status {job.poll()}"] += 1
             subprocess.run([stepscope, "report", folder], check=False)
             job.terminate()

@@ -71,7 +71,6 @@ void CuptiShare::deliver_all() {
 }
 
 void CuptiShare::detach() {
-  tracer_.switch_to(Tracing::kOff);
   subscription_.end();
   if (claimed_) tracer_.drain(0);
   cupti_.api.finalize();

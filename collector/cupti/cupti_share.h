@@ -36,6 +36,9 @@ class CuptiShare {
   // the driver for either change, and to detach the GPU must be idle, as CUPTI waits for it.
   bool is_attached() const { return is_attached_; }
   void attach() { attach(/*within_init=*/false); }
+  // CUPTI also records the runtime's calls, outside the driver. So a thread may still be writing a
+  // record after `stop_recording`, and `detach` would free the buffers under it.
+  void stop_recording() { tracer_.switch_to(Tracing::kOff); }
   void detach();
   const char* obstacle_to_detaching(bool has_graphs) const;  // Null if there is none.
   void deliver_all();

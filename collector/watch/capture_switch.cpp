@@ -82,7 +82,7 @@ void CaptureSwitch::try_stopping(CuptiShare& share, bool is_recording) {
   const auto stop = [&] {
     is_recording = set_tracing_(false);
     obstacle_ = obstacle_to_detaching(share);
-    if (!is_recording && !takes_its_chance && obstacle_ == nullptr) share.detach();
+    if (!is_recording && !takes_its_chance && obstacle_ == nullptr) detach(share);
   };
   if (takes_its_chance) {
     stop();
@@ -97,9 +97,16 @@ void CaptureSwitch::try_stopping(CuptiShare& share, bool is_recording) {
 void CaptureSwitch::try_detaching_later(CuptiShare& share) {
   if (obstacle_to_detaching(share) != nullptr) return;
   try_with_gpu_idle([&] {
-    if (obstacle_to_detaching(share) == nullptr) share.detach();
+    if (obstacle_to_detaching(share) == nullptr) detach(share);
   });
   if (!share.is_attached()) enter(CaptureState::kDetached);
+}
+
+void CaptureSwitch::detach(CuptiShare& share) {
+  share.stop_recording();
+  if (watch_.threads().wait_until_all_move_on(kSecond)) return share.detach();
+  obstacle_ = "a thread of the program was kept waiting for a processor";
+  next_try_ns_ = monotonic_ns() + kLongestRetryPauseNs;
 }
 
 // With CUPTI 13.0, a graph that was traced before a detach faults when it is traced again.
@@ -110,8 +117,7 @@ const char* CaptureSwitch::obstacle_to_detaching(const CuptiShare& share) const 
 }
 
 void CaptureSwitch::come_to_rest(const CuptiShare& share, std::string_view why_not_captured) {
-  if (obstacle_ == nullptr) obstacle_ = obstacle_to_detaching(share);
-  const char* const obstacle = std::exchange(obstacle_, nullptr);
+  const char* const obstacle = obstacle_ != nullptr ? obstacle_ : obstacle_to_detaching(share);
   set_text(watch_.ring().control().why_attached, obstacle != nullptr ? obstacle : kGpuNeverRests);
   enter(share.is_attached() ? CaptureState::kStaysAttached : CaptureState::kDetached);
   answer(why_not_captured);
@@ -133,6 +139,7 @@ void CaptureSwitch::enter(CaptureState state) {
   const bool is_switching = state == CaptureState::kAttaching || state == CaptureState::kDetaching;
   watch_.expect_switch(is_switching);
   if (is_switching) {
+    obstacle_ = nullptr;
     failed_tries_ = 0;
     next_try_ns_ = 0;
   }

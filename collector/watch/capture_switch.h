@@ -30,6 +30,7 @@ class CaptureSwitch {
   void try_starting(CuptiShare& share);
   void try_stopping(CuptiShare& share, bool is_recording);
   void try_detaching_later(CuptiShare& share);
+  void detach(CuptiShare& share);
   bool try_with_gpu_idle(const std::function<void()>& action);
   const char* obstacle_to_detaching(const CuptiShare& share) const;
   void come_to_rest(const CuptiShare& share, std::string_view why_not_captured = {});

@@ -3,12 +3,32 @@
 #include <pthread.h>
 
 #include <algorithm>
+#include <fstream>
+#include <map>
 #include <thread>
 
 #include "guest.h"
 #include "watch/driver_hooks.h"
 
 namespace stepscope::collector {
+namespace {
+
+int64_t cpu_time_ns(uint32_t tid) {
+  constexpr uint32_t kSchedulerClockOfThread = 6;  // As pthread_getcpuclockid encodes it.
+  timespec time{};
+  clock_gettime(static_cast<clockid_t>(~tid << 3 | kSchedulerClockOfThread), &time);
+  return time.tv_sec * kSecond + time.tv_nsec;
+}
+
+// Or has ended. One that waits for a processor or for a page does not.
+bool sleeps(uint32_t tid) {
+  std::string status;
+  std::getline(std::ifstream("/proc/self/task/" + std::to_string(tid) + "/stat"), status, '\0');
+  const std::string_view after_name = std::string_view(status).substr(status.rfind(')') + 1);
+  return !after_name.starts_with(" R") && !after_name.starts_with(" D");
+}
+
+}  // namespace
 
 HostThreads::HostThreads(const RingWriter& ring, SpoolWriter& writer)
     : ring_(ring), unused_book_(writer) {
@@ -68,6 +88,26 @@ bool HostThreads::are_all_outside(bool but_for_syncs) const {
     const HookRole role = hooked_calls()[thread.call].role;
     return but_for_syncs && role >= HookRole::kSyncStream && role <= HookRole::kSyncContext;
   });
+}
+
+// A sleeper may only be waiting for a lock, or be in a signal handler, so it gets the pause.
+bool HostThreads::wait_until_all_move_on(int64_t limit_ns) const {
+  constexpr std::chrono::milliseconds kPause(50);
+  std::map<uint32_t, int64_t> cpu_ns_by_tid;
+  for (const ring::Thread& thread : ring_.control().threads) {
+    if (const uint32_t tid = thread.tid) cpu_ns_by_tid[tid] = cpu_time_ns(tid);
+  }
+  std::this_thread::sleep_for(kPause);
+  const auto has_moved_on = [](const auto& thread) {
+    const auto& [tid, cpu_ns] = thread;
+    return sleeps(tid) || cpu_time_ns(tid) >= cpu_ns + kMillisecond;
+  };
+  return wait_until(
+      [&] {
+        std::erase_if(cpu_ns_by_tid, has_moved_on);
+        return cpu_ns_by_tid.empty();
+      },
+      limit_ns);
 }
 
 void HostThreads::write_python_stacks() {

@@ -35,6 +35,10 @@ class HostThreads {
   void release();
   bool are_all_outside(bool but_for_syncs) const;
 
+  // Whether each thread has since left the few instructions that it was at, which a preempted one
+  // has not. It takes at least 50 ms.
+  bool wait_until_all_move_on(int64_t limit_ns) const;
+
   void write_python_stacks();
 
  private:

@@ -31,6 +31,7 @@ class Watch {
   void stop();
 
   const RingWriter& ring() const { return ring_; }
+  const HostThreads& threads() const { return threads_; }
   const DriverApi& driver() const { return driver_; }
   bool has_seen_graphs() const { return has_seen_graphs_; }
   bool has_graphs_now() const { return graphs_alive_ != 0; }

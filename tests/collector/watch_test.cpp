@@ -200,6 +200,14 @@ TEST_F(Watch, AttachesAndDetachesOnRequestAmongThreads) {
   }
 }
 
+TEST_F(Watch, DoesNotDetachUnderAThreadThatIsStillInCupti) {
+  script(R"(start --only-on-request --capture-steps 3 -- start \
+              until:stop push:step launch:1 sync pop linger-ms:20 sleep-ms:1 end
+            await markers; for cycle in 1 2 3; do $STEPSCOPE watch --capture job; done; finish)");
+  EXPECT_EQ(process()["captures"].size(), 3);
+  EXPECT_EQ(process()["stays_attached"], nullptr);
+}
+
 TEST_F(Watch, NeitherDetachesNorCapturesAgainWhileAKernelNeverEnds) {
   script(R"(start --only-on-request --capture-steps 1 -- start push:step launch:1 pop \
               until:traced launch:1 sync sleep-ms:5 end hold-us:50000000 \

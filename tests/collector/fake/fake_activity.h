@@ -41,6 +41,7 @@ struct State {
   bool graph_nodes_stay_traced = false;
   bool graphs_stay_whole = false;
   std::atomic<int> calls_in_progress = 0;
+  std::atomic<int> threads_writing_records = 0;
   uint32_t frozen_id = setting("FAKE_CUPTI_FROZEN_ID", 0);
   std::atomic<size_t> dropped = setting("FAKE_CUPTI_DROPS", 0);
   const uint32_t version = setting("FAKE_CUPTI_VERSION", 130001);

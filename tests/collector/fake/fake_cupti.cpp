@@ -209,10 +209,23 @@ CUptiResult cuptiActivityEnableDeviceGraph(uint8_t) {
   return CUPTI_SUCCESS;
 }
 
+// As when a thread is preempted while CUPTI records a call of the runtime's, outside the driver.
+void fakeRecordRuntimeCall(void (*while_preempted)(int), int argument) {
+  bool is_traced = false;
+  change_state([&](State& state) {
+    is_traced = !state.traced_calls.empty();
+    if (is_traced) ++state.threads_writing_records;
+  });
+  if (!is_traced) return;
+  while_preempted(argument);
+  --fake::state().threads_writing_records;
+}
+
 // The real one waits for the GPU, perhaps for ever, and was seen to leave graphs that later fault.
 CUptiResult cuptiFinalize() {
   fake::die_if_the_driver_is_locked();
-  if (fake::is_busy() || fake::has_graph() || fake::state().calls_in_progress > 0)
+  if (fake::is_busy() || fake::has_graph() || fake::state().calls_in_progress > 0 ||
+      fake::state().threads_writing_records > 0)
     std::raise(SIGSEGV);
   const CUptiResult result = change_state([](State& state) {
     state.subscriber = nullptr;

@@ -11,6 +11,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <string>
+#include <thread>
 #include <utility>
 
 #define CUPTI(name) reinterpret_cast<decltype(&(name))>(dlsym(cupti_library(), #name))
@@ -108,6 +109,12 @@ void stop() {
   CUPTI(cuptiActivityFlushAll)(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
   std::printf("rival_kernels %d\nrival_foreign_buffers %d\nrival_callbacks %d\n",
               kernels_received.load(), foreign_buffers.load(), callbacks.load());
+}
+
+void linger_in_cupti(int ms) {
+  using Pause = void (*)(int);
+  reinterpret_cast<void (*)(Pause, int)>(dlsym(cupti_library(), "fakeRecordRuntimeCall"))(
+      [](int pause_ms) { std::this_thread::sleep_for(std::chrono::milliseconds(pause_ms)); }, ms);
 }
 
 }  // namespace scenario::rival

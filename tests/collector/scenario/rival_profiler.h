@@ -13,4 +13,7 @@ void unsubscribe();
 // Prints how many kernels it received with valid times.
 void stop();
 
+// Stays for a while within the fake CUPTI, if that records calls.
+void linger_in_cupti(int ms);
+
 }  // namespace scenario::rival

@@ -108,6 +108,7 @@ void act(const std::string& name, const std::string& text) {
       {"rival-unsubscribe", rival::unsubscribe},
       {"signal-main", [&] { tgkill(getpid(), getpid(), number); }},
       {"rival-stop", rival::stop},
+      {"linger-ms", [&] { rival::linger_in_cupti(number); }},
       {"push", [&] { nvtxRangePushA(text.c_str()); }},
       {"pop", [] { nvtxRangePop(); }},
       {"all-of-nvtx", use_all_of_nvtx},
