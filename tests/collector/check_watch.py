@@ -39,6 +39,7 @@ class Job:
                 [*prefix, sys.executable, JOBS, *words],
                 cwd=folder,
                 env=environment,
+                stdout=log,
                 stderr=log,
                 start_new_session=True,
             )
