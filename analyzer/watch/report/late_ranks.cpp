@@ -94,11 +94,11 @@ const Hang* lasting_hang_of(const ProcessStatus& status) {
   return hang != nullptr && hang->outcome != "suspected" ? hang : nullptr;
 }
 
-LateRanks find_late_ranks(std::span<const ProcessStatus> latest) {
-  const std::vector<ProcessStatus> processes = as_during_last_hang(latest);
+LateRanks find_late_ranks(std::span<const ProcessStatus> processes) {
+  const std::vector<ProcessStatus> in_hang = as_during_last_hang(processes);
   StatusByRank ranks;
   int64_t world_size = 0;
-  for (const ProcessStatus& status : processes) {
+  for (const ProcessStatus& status : in_hang) {
     if (status.rank >= 0) ranks[status.rank] = &status;
     world_size = std::clamp(status.world_size, world_size, kLargestWorld);
   }
