@@ -134,7 +134,7 @@ TEST_F(Watch, CapturesHealthyAndSlowStepsAndNamesTheCause) {
 }
 
 TEST_F(Watch, ACaptureThatASlowdownOvertakesIsNotTheHealthyOne) {
-  script(R"(start -- start repeat:150 push:step hold-us:2000 pop end \
+  script(R"(start -- start hold-us:600000 repeat:150 push:step hold-us:2000 pop end \
               until:stop push:step hold-us:3000 pop end
             await '"reason"'; kill -s KILL -- -$job; wait)");
   EXPECT_EQ(process()["captures"].at(0)["reason"], "slow");

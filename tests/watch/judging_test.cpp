@@ -109,6 +109,23 @@ TEST(Capturer, StillCapturesStallsAfterASlowSpellThatPassed) {
   EXPECT_EQ(control->capture_wanted, 1);
 }
 
+TEST(StepFinder, AStepWithoutMarksIsUnfinishedIfTheOneBeforeIs) {
+  using enum ring::Kind;
+  StepFinder finder(0);
+  uint64_t position = 0;
+  for (const ring::Kind mark : {kStepMark, kStepMarkLeftOut}) {
+    for (int step = 0; step < 100; ++step) {
+      for (const ring::Kind kind : {kKernel, mark, kStepEnd}) {
+        ++position;
+        finder.add({static_cast<int64_t>(1000 * position), 1, kind, 0, 0}, position);
+      }
+    }
+  }
+  const std::vector<WatchedStep> steps = finder.take_steps(/*all=*/true);
+  EXPECT_GT(steps.size(), 100);
+  EXPECT_EQ(std::ranges::count_if(steps, &WatchedStep::is_steady), 0);
+}
+
 // Each event takes a microsecond, and the watcher looks after every hundredth.
 class FoundSteps : public testing::Test {
  protected:

@@ -233,7 +233,9 @@ std::vector<WatchedStep> StepFinder::take_steps(bool all) {
         std::exchange(completed_ns_, std::max(completed_ns_, boundary.time_ns));
     merged_.flags |= boundary.flags & ~(boundary.only_starts ? WatchedStep::kIsWarmup : 0);
     if (boundary.only_starts) continue;
-    if (!boundary.unreached_marks.empty()) merged_.flags |= WatchedStep::kIsUnfinished;
+    // A step without marks cannot have finished if the one before it has not.
+    is_unfinished_ = !boundary.unreached_marks.empty() || (is_unfinished_ && boundary.lacks_marks);
+    if (is_unfinished_) merged_.flags |= WatchedStep::kIsUnfinished;
     if (steps_in_loop_++ < kLiveWarmupSteps) merged_.flags |= WatchedStep::kIsWarmup;
     merged_.end_unix_ns = completed_ns_ + unix_offset_ns_;
     merged_.total_ns += completed_ns_ - start_ns;

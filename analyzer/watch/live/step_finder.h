@@ -67,6 +67,7 @@ class StepFinder {
   bool was_gpu_followed_ = false;  // At that boundary.
   int64_t completed_ns_ = 0;
   WatchedStep merged_{.steps = 0};  // Steps without marks, which await one that has them.
+  bool is_unfinished_ = false;      // The last step that was taken.
   int64_t steps_in_loop_ = 0;
 
   std::deque<ring::Event> history_;
