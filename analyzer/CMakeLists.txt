@@ -16,8 +16,8 @@ stepscope_add_module(history USES compare LIBRARIES Found::date Found::xxhash)
 stepscope_add_module(counters USES compare)
 stepscope_add_module(api USES counters history ranks record)
 stepscope_add_module(bisect USES api)
-stepscope_add_module(watch USES bisect)
-stepscope_add_module(present USES watch LIBRARIES ZLIB::ZLIB)
+stepscope_add_module(watch USES api)
+stepscope_add_module(present USES bisect watch LIBRARIES ZLIB::ZLIB)
 
 target_link_libraries(stepscope_base PUBLIC fmt::fmt nlohmann_json::nlohmann_json SQLite::SQLite3
                                             Threads::Threads)

@@ -7,17 +7,15 @@
 #include <chrono>
 #include <ctime>
 #include <filesystem>
-#include <fstream>
-#include <sstream>
+
+#include "contract/proc_stat.h"
 
 namespace stepscope::job {
 namespace {
 
 // A zombie is not running, and nor is a later process that got the same pid.
 bool process_runs_since(int64_t pid, int64_t unix_ns) {
-  std::string status;
-  std::getline(std::ifstream("/proc/" + std::to_string(pid) + "/stat"), status, '\0');
-  std::istringstream fields(status.substr(status.rfind(')') + 1));
+  std::istringstream fields = stat_fields_in("/proc/" + std::to_string(pid));
   std::string state;
   fields >> state;
   std::string skipped;

@@ -3,10 +3,10 @@
 #include <pthread.h>
 
 #include <algorithm>
-#include <fstream>
 #include <map>
 #include <thread>
 
+#include "contract/proc_stat.h"
 #include "guest.h"
 #include "watch/driver_hooks.h"
 
@@ -22,10 +22,9 @@ int64_t cpu_time_ns(uint32_t tid) {
 
 // Or has ended. One that waits for a processor or for a page does not.
 bool sleeps(uint32_t tid) {
-  std::string status;
-  std::getline(std::ifstream("/proc/self/task/" + std::to_string(tid) + "/stat"), status, '\0');
-  const std::string_view after_name = std::string_view(status).substr(status.rfind(')') + 1);
-  return !after_name.starts_with(" R") && !after_name.starts_with(" D");
+  std::string state;
+  job::stat_fields_in("/proc/self/task/" + std::to_string(tid)) >> state;
+  return state != "R" && state != "D";
 }
 
 }  // namespace

@@ -117,8 +117,8 @@ std::vector<TimeSpan> delays_of(const StepsUnderStudy& studied, int64_t pid, Sha
     }
   }
   const auto others = static_cast<double>(sharing.other_processes);
-  share = std::clamp(short_delayed_ns / std::max(short_ns, kLeastShortKernelsNs), share,
-                     std::max(share, others / (others + 1)));
+  const double share_in_short_kernels = short_delayed_ns / std::max(short_ns, kLeastShortKernelsNs);
+  share = std::max(share, std::min(share_in_short_kernels, others / (others + 1)));
   const double hidden_share =
       std::clamp((share * all_ns - delayed_ns) / std::max(hiding_ns, 1.0), 0.0, kMostHiddenShare);
   for (const TimedKernel& kernel : kernels) {

@@ -78,11 +78,12 @@ void find_cause(const Report& healthy, const Report& slow, ExplainedCapture& one
                           format_duration(ns.base), format_duration(ns.candidate));
   }
   one.new_findings = grown_findings(healthy, slow, grown_line);
-  one.summary = comparison.explanation.empty() ? comparison.reason : comparison.explanation;
   if (one.is_against_itself) {
     one.summary = fmt::format("A step that stalls takes {}, and the others {}.",
                               format_duration(slow.overview.cycle_ns()),
                               format_duration(healthy.overview.cycle_ns()));
+  } else {
+    one.summary = comparison.explanation.empty() ? comparison.reason : comparison.explanation;
   }
   if (!culprit.empty()) one.summary += " " + culprit;
   one.cause = one.summary;
@@ -104,13 +105,14 @@ std::optional<Sides<Report>> reports_apart(const Trace& trace, const ReportOptio
                                std::max(StallRule::kShortestNs, usual_ns / 2);
   };
   if (std::ranges::none_of(steps.items, stalls)) return {};
+  const Survey survey = survey_of(trace);
   const auto report_of = [&](bool of_stalls) {
     Steps chosen = steps;
     for (Step& step : chosen.items) {
       if (step.phase == StepPhase::kSteady && stalls(step) != of_stalls)
         step.phase = StepPhase::kWarmup;
     }
-    return report(Analysis(trace, std::move(chosen), survey_of(trace), options.bytes), options);
+    return report(Analysis(trace, std::move(chosen), survey, options.bytes), options);
   };
   return Sides<Report>{report_of(false), report_of(true)};
 }
