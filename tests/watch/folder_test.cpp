@@ -365,6 +365,14 @@ TEST_F(CapturedFolder, NamesTheLineThatStallsAndNoOther) {
   EXPECT_THAT(page, testing::Not(testing::ContainsRegex("watched_jobs.py:(26|39)")));
 }
 
+TEST_F(CapturedFolder, NamesOnlyTheLineThatGrewSinceTheHealthyCapture) {
+  add_capture("healthy", "watch/stalling.healthy");
+  add_capture("slow", "watch/stalling.stalls");
+  const std::string page = run_stepscope({"report", folder.path()}).out;
+  EXPECT_THAT(page, HasSubstr("watched_jobs.py:157"));
+  EXPECT_THAT(page, testing::Not(testing::ContainsRegex("watched_jobs.py:(26|39)")));
+}
+
 TEST_F(CapturedFolder, ExplainsStallsWhateverTheHealthyStepsTook) {
   add_capture("healthy", "findings/products.alone");
   add_capture("stalls", "watch/stalling.stalls");
