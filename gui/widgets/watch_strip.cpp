@@ -7,7 +7,6 @@
 
 #include "base/units.h"
 #include "models/text.h"
-#include "present/pages/report_sections.h"
 #include "present/pages/watch_page.h"
 #include "watch/watch_report.h"
 #include "widgets/theme.h"
@@ -79,7 +78,7 @@ void WatchStrip::make_gpu_lanes() {
   const auto [owner, gpu] = job.gpu_to_draw();
   if (gpu == nullptr) return;
   lanes_title_ = qt_text(fmt::format("GPU {}{}: {}", gpu->device_id, job.owner_text(*owner),
-                                     gpu_state_text(gpu->mean, /*has_steps=*/true)));
+                                     watched_gpu_state_text(*gpu)));
   const std::vector<StepStretchTimes>& stretches = process().steps.stretches;
   if (stretches.empty()) return;
   for (CounterSeries& series : counter_series_of(*gpu)) {

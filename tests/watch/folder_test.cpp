@@ -81,6 +81,17 @@ TEST_F(WatchedFolder, BlamesALowerClockOnlyIfItIsHeldDownAndLowEnough) {
   EXPECT_EQ(cause_with(1950, 0x20), nullptr);
 }
 
+TEST_F(WatchedFolder, SaysForHowMuchOfTheRunEachLimitHeldTheClockDown) {
+  report_with_samples([](int second, GpuSample& sample) {
+    if (second < 100) sample.reading.clock_limits = 0x4;
+    if (second >= 120) sample.reading.clock_limits = second < 160 ? 0x20 : 0x40;
+    if (second == 110) sample.reading.clock_limits = -1;  // Unknown.
+  });
+  EXPECT_THAT(run_stepscope({"report", folder.path()}).out,
+              testing::AllOf(HasSubstr("held down by the power cap for 50% of the run and"),
+                             testing::ContainsRegex(R"(temperature\s+for\s+40%)")));
+}
+
 TEST_F(WatchedFolder, SeesAnotherProcessArriveAndTakesItsMemoryForNoLeak) {
   const Json report = report_with_samples([](int second, GpuSample& sample) {
     sample.reading.processes = second < 100 ? 1 : 2;

@@ -26,7 +26,7 @@ std::string memory_text(const MemoryUse& memory) {
 
 }  // namespace
 
-std::string gpu_state_text(const GpuState& state, bool has_steps) {
+std::string gpu_state_text(const GpuState& state, bool has_steps, std::string_view limits) {
   std::vector<std::string> parts;
   const auto add = [&](std::optional<int64_t> figure, double scale, std::string_view unit) {
     if (figure)
@@ -34,7 +34,9 @@ std::string gpu_state_text(const GpuState& state, bool has_steps) {
           fmt::format("{} {}", format_count(static_cast<double>(*figure) * scale), unit));
   };
   add(state.sm_clock_mhz, 1, "MHz");
-  if (state.clock_limits != 0)
+  if (!limits.empty())
+    parts.push_back(fmt::format("held down by {}", limits));
+  else if (state.clock_limits != 0)
     parts.push_back(
         fmt::format("held down by {}", fmt::join(clock_limit_names(state.clock_limits), " and ")));
   add(state.power_mw, 1e-3, "W");

@@ -36,7 +36,8 @@ void add_products(ReportPage& page);
 void add_budget_picture(ReportPage& page);
 void add_step_pictures(ReportPage& page);
 
-std::string gpu_state_text(const GpuState& state, bool has_steps);
+// `limits` words what held the clock down. Without it, the limits are only named.
+std::string gpu_state_text(const GpuState& state, bool has_steps, std::string_view limits = {});
 void add_device(ReportPage& page);
 void add_critical_path(ReportPage& page);
 void add_step_after_fixes(ReportPage& page);

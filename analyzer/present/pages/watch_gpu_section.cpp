@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>
@@ -33,8 +34,21 @@ void add_gpu_sparklines(const GpuHistory& gpu, std::string_view owner, Section& 
       [](double bytes) { return format_bytes(bytes); });
 }
 
+// By time, as later readings each cover more of it.
+double share_held_down_by(std::string_view limit, std::span<const GpuSample> samples) {
+  double held_ns = 0;
+  double all_ns = 0;
+  for (const GpuSample& sample : samples) {
+    const auto span_ns = static_cast<double>(sample.reading.end_ns - sample.reading.start_ns);
+    const auto limits = clock_limit_names(std::max(sample.reading.clock_limits, 0));
+    if (std::ranges::find(limits, limit) != limits.end()) held_ns += span_ns;
+    all_ns += span_ns;
+  }
+  return held_ns / all_ns;
+}
+
 std::string watched_gpu_text(const GpuHistory& gpu) {
-  std::string text = gpu_state_text(gpu.mean, /*has_steps=*/true);
+  std::string text = watched_gpu_state_text(gpu);
   if (gpu.peak_used_bytes)
     text += fmt::format("{}Memory in use peaks at {}.", text.empty() ? "" : " ",
                         format_bytes(static_cast<double>(*gpu.peak_used_bytes)));
@@ -47,6 +61,15 @@ std::string watched_gpu_text(const GpuHistory& gpu) {
 }
 
 }  // namespace
+
+std::string watched_gpu_state_text(const GpuHistory& gpu) {
+  std::vector<std::string> limits;
+  for (const std::string_view limit : clock_limit_names(gpu.mean.clock_limits))
+    limits.push_back(fmt::format("{} for {} of the run", limit,
+                                 format_percent(share_held_down_by(limit, gpu.steady_samples()))));
+  return gpu_state_text(gpu.mean, /*has_steps=*/true,
+                        fmt::to_string(fmt::join(limits, " and by ")));
+}
 
 void add_watched_gpus(const WatchReport& report, Document& document) {
   constexpr size_t kMostGpusShown = 8;
