@@ -10,6 +10,7 @@
 #include "watch/live/capturer.h"
 #include "watch/live/step_finder.h"
 #include "watch/live/step_judge.h"
+#include "watch/report/step_history.h"
 
 namespace stepscope {
 namespace {
@@ -96,6 +97,34 @@ TEST(StepJudge, ASlowdownToAboutTwiceIsNoStall) {
     EXPECT_EQ(job.judge.stalls(), 0) << seed;
     EXPECT_TRUE(job.judge.is_slow()) << seed;
   }
+}
+
+TEST(StepJudge, CountsTheSameStallsAsTheReport) {
+  const auto step_of = [](double factor, uint32_t launches = 100, uint16_t flags = 0) {
+    return WatchedStep{
+        .total_ns = std::llround(factor * kUsualNs), .launches = launches, .flags = flags};
+  };
+  const auto stalls_around = [&](const WatchedStep& between) {
+    std::vector steps(400, step_of(1));
+    steps[200] = steps[202] = step_of(4);
+    steps[201] = between;
+    StepJudge judge;
+    for (const WatchedStep& step : steps) judge.add(step);
+    return std::array{judge.stalls(), step_history_of(steps).stalls};
+  };
+  EXPECT_THAT(stalls_around(step_of(1.1)), ElementsAre(2, 2));
+  EXPECT_THAT(stalls_around(step_of(1.8)), ElementsAre(1, 1));
+  EXPECT_THAT(stalls_around(step_of(30, 3000)), ElementsAre(1, 1));
+  EXPECT_THAT(stalls_around(step_of(1, 100, WatchedStep::kIsTraced)), ElementsAre(1, 1));
+}
+
+TEST(StepJudge, LeavesAStallThatHasNotEndedToTheReport) {
+  std::vector steps(400, WatchedStep{.total_ns = std::llround(kUsualNs)});
+  steps.back().total_ns *= 4;
+  StepJudge judge;
+  for (const WatchedStep& step : steps) judge.add(step);
+  EXPECT_EQ(judge.stalls(), 0);
+  EXPECT_EQ(step_history_of(steps).stalls, 1);
 }
 
 TEST(Capturer, StillCapturesStallsAfterASlowSpellThatPassed) {

@@ -35,6 +35,12 @@ struct StallRule {
   bool is_stall(const WatchedStep& step) const {
     return is_long(step) && step.launches_a_step() <= 2 * usual_launches + 1;
   }
+
+  // A stall lasts until a steady step is back near the usual time.
+  bool is_stalling_after(const WatchedStep& step, bool was_stalling) const {
+    if (!step.is_steady()) return was_stalling;
+    return is_stall(step) || (was_stalling && !ends_stall(step));
+  }
 };
 
 }  // namespace stepscope

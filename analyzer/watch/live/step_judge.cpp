@@ -78,12 +78,12 @@ std::optional<Alarm> StepJudge::judge_stall(const WatchedStep& step) {
     usual_launches_ +=
         (step.launches_a_step() - usual_launches_) * (level_ns_ == 0 ? 1 : kWeightOfOneStep);
   }
-  if (!rule.is_stall(step)) {
-    if (rule.ends_stall(step) && std::exchange(is_stalling_, false)) ++stalls_;
-    return {};
-  }
+  const bool was_stalling = is_stalling_;
+  is_stalling_ = rule.is_stalling_after(step, was_stalling);
+  if (was_stalling && !is_stalling_) ++stalls_;
+  if (!rule.is_stall(step)) return {};
   last_stall_step_ = steps_;
-  if (std::exchange(is_stalling_, true)) return {};
+  if (was_stalling) return {};
   recent_stalls_.push_back({steps_, rule.lost_ns(step)});
   if (recent_stalls_.size() > kStallsThatRecur) recent_stalls_.pop_front();
   if (recent_stalls_.size() < kStallsThatRecur) return {};

@@ -97,8 +97,9 @@ double add_stalls_of_level(StepRows level, int64_t step, std::vector<WatchedStal
   double usual_ns = 0;
   double usual_steps = 0;
   for (bool is_stalling = false; const WatchedStep& row : level) {
-    const bool was_stalling = std::exchange(is_stalling, row.is_steady() && rule.is_stall(row));
-    if (is_stalling) {
+    const bool was_stalling = is_stalling;
+    is_stalling = rule.is_stalling_after(row, was_stalling);
+    if (row.is_steady() && rule.is_stall(row)) {
       if (!was_stalling) stalls.push_back({step, row.end_unix_ns - row.total_ns});
       stalls.back().end_unix_ns = row.end_unix_ns;
       stalls.back().lost_ns += rule.lost_ns(row);
