@@ -249,6 +249,22 @@ TEST_F(Watch, KeepsTheHealthyCaptureAndTheNewestWithinTheDiskCap) {
   EXPECT_THAT(texts_of(report()["quality"], "id"), Contains("captures-removed"));
 }
 
+TEST_F(Watch, WaitingForTheCaptureOfAnotherRankIsNoStall) {
+  script(fmt::format(R"(export WORLD_SIZE=2 RANK=1
+            start --only-on-request -- start repeat:60 {0} end until:go sleep-ms:5 end \
+              repeat:10 {0} end sleep-ms:300 repeat:10 {0} end; waiter=$job
+            await '"steps": 60' rank1
+            RANK=0; start --capture-steps 5 -- start until:stop {0} end
+            await healthy rank0; finish; touch go; wait $waiter)",
+                     kStep));
+  const std::string steps = run_stepscope({"report", folder / "job", "--csv", "steps"}).out;
+  EXPECT_THAT(steps, testing::ContainsRegex("\n1,[0-9]+,60,[0-9,]+traced\n"));
+  EXPECT_THAT(steps, testing::ContainsRegex("\n1,[0-9]+,70,[0-9,]+steady\n"));
+  const Json stalls = report()["processes"].at(1)["longest_stalls"];
+  EXPECT_THAT(stalls.dump(), Not(HasSubstr(R"("step":60,)")));
+  EXPECT_THAT(stalls.dump(), HasSubstr(R"("step":70,)"));
+}
+
 TEST_F(Watch, TheRecordOfAHangSurvivesSigkillAndNamesTheLateRank) {
   script(fmt::format(R"(export WORLD_SIZE=3
             for RANK in 0 2; do export RANK

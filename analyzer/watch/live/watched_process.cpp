@@ -10,6 +10,8 @@
 #include "base/units.h"
 #include "contract/folder_lock.h"
 #include "watch/folder/watch_folder.h"
+#include "watch/live/peer_holds.h"
+#include "watch/live/stall_rule.h"
 
 namespace stepscope {
 namespace {
@@ -101,6 +103,7 @@ void WatchedProcess::read_events(int64_t now_ns) {
     finder_.note_lost_events();
     hangs_.add({}, now_ns);
   }
+  bool was_held = is_switching_;
   for (const RingReader::Entry& entry : entries_) {
     const ring::Event& event = entry.event;
     finder_.add(event, entry.position);
@@ -110,6 +113,9 @@ void WatchedProcess::read_events(int64_t now_ns) {
     const auto state = static_cast<ring::CaptureState>(event.subject);
     capturer_.note_state(state, finder_.counts().on_host, now_ns);
     has_news_ = true;
+    is_switching_ =
+        state == ring::CaptureState::kAttaching || state == ring::CaptureState::kDetaching;
+    was_held = was_held || is_switching_;
     if (state == ring::CaptureState::kDetached) status_.why_attached.clear();
     if (state == ring::CaptureState::kStaysAttached && status_.why_attached.empty()) {
       status_.why_attached = text_in(ring_.control().why_attached);
@@ -117,9 +123,13 @@ void WatchedProcess::read_events(int64_t now_ns) {
                           process_label(status_), status_.why_attached));
     }
   }
+  if (was_held && status_.rank >= 0) note_rank_is_held(folder_.parent_path());
 }
 
-void WatchedProcess::add_step(const WatchedStep& step) {
+void WatchedProcess::add_step(WatchedStep step) {
+  if (status_.rank >= 0 && step.is_steady() && StallRule{usual_step_ns()}.is_long(step) &&
+      was_a_rank_held_in(step, folder_.parent_path()))
+    step.flags |= WatchedStep::kIsTraced;
   step_file_.add(step);
   status_.steps += step.steps;
   status_.step_source = finder_.has_markers() ? "markers" : "inferred";

@@ -35,7 +35,7 @@ class WatchedProcess {
 
  private:
   void read_events(int64_t now_ns);
-  void add_step(const WatchedStep& step);
+  void add_step(WatchedStep step);
   double usual_step_ns() const;
   void save();
 
@@ -56,6 +56,7 @@ class WatchedProcess {
   int64_t all_steps_ns_ = 0;
   int64_t saved_at_ns_ = 0;
   bool has_news_ = true;
+  bool is_switching_ = false;  // Tracing is being switched on or off, which holds the threads.
 };
 
 }  // namespace stepscope
