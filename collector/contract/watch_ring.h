@@ -73,6 +73,11 @@ enum class CaptureState : uint32_t {
   kStaysAttached,  // Not tracing.
 };
 
+// In these, the collector holds the job's threads now and then.
+constexpr bool is_switching(CaptureState state) {
+  return state == CaptureState::kAttaching || state == CaptureState::kDetaching;
+}
+
 struct alignas(64) Thread {
   std::atomic<uint32_t> tid;
   std::atomic<int32_t> open_calls;

@@ -136,7 +136,7 @@ void CaptureSwitch::answer(std::string_view why_not_captured) {
 
 void CaptureSwitch::enter(CaptureState state) {
   if (std::exchange(state_, state) == state) return;
-  const bool is_switching = state == CaptureState::kAttaching || state == CaptureState::kDetaching;
+  const bool is_switching = ring::is_switching(state);
   watch_.expect_switch(is_switching);
   if (is_switching) {
     obstacle_ = nullptr;

@@ -33,6 +33,7 @@ class StepFinder {
   // Whether the loop has run long enough to be worth a capture, unlike those of start-up.
   bool is_settled() const;
   const std::optional<Anchor>& anchor() const { return anchor_; }
+  ring::CaptureState capture_state() const { return capture_state_; }
   StepCounts counts() const { return {steps_on_host_, std::ssize(boundaries_) - 1}; }
 
  private:

@@ -103,7 +103,7 @@ void WatchedProcess::read_events(int64_t now_ns) {
     finder_.note_lost_events();
     hangs_.add({}, now_ns);
   }
-  bool was_held = is_switching_;
+  bool was_held = ring::is_switching(finder_.capture_state());
   for (const RingReader::Entry& entry : entries_) {
     const ring::Event& event = entry.event;
     finder_.add(event, entry.position);
@@ -113,9 +113,7 @@ void WatchedProcess::read_events(int64_t now_ns) {
     const auto state = static_cast<ring::CaptureState>(event.subject);
     capturer_.note_state(state, finder_.counts().on_host, now_ns);
     has_news_ = true;
-    is_switching_ =
-        state == ring::CaptureState::kAttaching || state == ring::CaptureState::kDetaching;
-    was_held = was_held || is_switching_;
+    was_held = was_held || ring::is_switching(state);
     if (state == ring::CaptureState::kDetached) status_.why_attached.clear();
     if (state == ring::CaptureState::kStaysAttached && status_.why_attached.empty()) {
       status_.why_attached = text_in(ring_.control().why_attached);

@@ -56,7 +56,6 @@ class WatchedProcess {
   int64_t all_steps_ns_ = 0;
   int64_t saved_at_ns_ = 0;
   bool has_news_ = true;
-  bool is_switching_ = false;  // Tracing is being switched on or off, which holds the threads.
 };
 
 }  // namespace stepscope
